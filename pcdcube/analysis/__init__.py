@@ -1,0 +1,1 @@
+"""Distances, F-ratios, formants and frame selection: kernels mapped over chunks."""

@@ -1,0 +1,104 @@
+"""Choosing the known and the questioned samples of a comparison, and averaging their contexts."""
+
+from typing import Any, Literal, NamedTuple
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from pcdcube.errors import PcdcubeError, listing, require_choice
+from pcdcube.kernels.means import average_cells
+from pcdcube.labels import Selection, clean_label, format_selection, parse_selection
+from pcdcube.store.schema import CELL_DIMS, as_cube, speaker_facts
+
+ContextWeights = Literal["equal", "tokens"]
+
+
+class Sides(NamedTuple):
+    """The two sides of a comparison: cubes with one session and one channel each."""
+
+    known: xr.Dataset
+    questioned: xr.Dataset
+    #: What a result records of the choice: `known`, `questioned` and `same_session`.
+    attrs: dict[str, Any]
+
+
+def select(cube: xr.Dataset, selection: Selection) -> xr.Dataset:
+    """Keep the named labels of dimensions or speaker facts. No dimension is dropped."""
+    cube = as_cube(cube)
+    names = [*CELL_DIMS, *speaker_facts(cube)]
+    for name, wanted in parse_selection(selection).items():
+        if name not in names:
+            raise PcdcubeError(f"Cannot select by {name!r}; the cube has {listing(names)}.")
+        labels = [clean_label(label) for label in cube[name].values]
+        if absent := sorted(set(wanted).difference(labels)):
+            raise PcdcubeError(
+                f"The cube has no {name} {listing(absent)}; "
+                f"it has {listing(dict.fromkeys(labels))}."
+            )
+        if not wanted:
+            raise PcdcubeError(f"The selection names no {name}.")
+        cube = cube.isel({cube[name].dims[0]: _indexer(np.flatnonzero(np.isin(labels, wanted)))})
+    return cube
+
+
+def select_sides(
+    cube: xr.Dataset, known: Selection, questioned: Selection, *, same_session: bool = False
+) -> Sides:
+    """Pick both sides of a comparison, refusing one within a session unless it is asked for."""
+    cubes, attrs = [], {}
+    for side, selection in (("known", known), ("questioned", questioned)):
+        chosen = select(cube, selection)
+        if empty := [dim for dim in CELL_DIMS if not chosen.sizes[dim]]:
+            raise PcdcubeError(f"The {side} side has no {listing(empty)}.")
+        fixed = {dim: [_only_label(chosen, dim, side)] for dim in ("session", "channel")}
+        attrs[side] = format_selection(fixed | parse_selection(selection))
+        cubes.append(chosen)
+    first, second = cubes
+    if not np.array_equal(first.vowel, second.vowel):
+        raise PcdcubeError(
+            f"The known side has the vowels {listing(first.vowel.values)} and the questioned side "
+            f"{listing(second.vowel.values)}. Select the same vowels on both."
+        )
+    shared = first.session.item() == second.session.item()
+    if shared and not same_session:
+        raise PcdcubeError(
+            f"Both sides are session {first.session.item()}. Samples from one session are more "
+            "alike than a case's, so results would look too good. Choose two sessions, or "
+            "allow it with --same-session (same_session=True)."
+        )
+    return Sides(first, second, attrs | {"same_session": shared})
+
+
+def vowel_means(cube: xr.Dataset, context_weights: ContextWeights = "equal") -> xr.DataArray:
+    """Average each vowel's filled contexts, lazily and in float64.
+
+    Returns the cepstra over (speaker, session, repeat, channel, vowel, coef), chunked along
+    speaker only; NaN where a vowel has no token.
+    """
+    require_choice("context_weights", context_weights, ("equal", "tokens"))
+    cube = as_cube(cube)
+    cells = da.asarray(cube.lpcc.data).rechunk(dict.fromkeys(range(1, 7), -1))
+    inputs: list[Any] = [cells, "sorcvxk"]
+    if context_weights == "tokens":
+        inputs += [da.asarray(cube.n_tokens.data).rechunk(cells.chunks[:-1]), "sorcvx"]
+    meta = np.empty((0,) * 6)
+    means = da.blockwise(average_cells, "sorcvk", *inputs, concatenate=True, meta=meta)
+    coords = {name: c for name, c in cube.lpcc.coords.items() if "context" not in c.dims}
+    return xr.DataArray(means, coords, (*CELL_DIMS[:-1], "coef"), name="lpcc")
+
+
+def _only_label(side: xr.Dataset, dim: str, name: str) -> str:
+    labels = side[dim].values
+    if len(labels) != 1:
+        raise PcdcubeError(
+            f"The {name} side spans the {dim}s {listing(labels)}. "
+            f"Choose one, such as {dim}={labels[0]}."
+        )
+    return str(labels[0])
+
+
+def _indexer(positions: np.ndarray) -> slice | np.ndarray:
+    """Prefer a slice, which Dask takes without copying."""
+    unbroken = positions[-1] - positions[0] + 1 == len(positions)
+    return slice(int(positions[0]), int(positions[-1]) + 1) if unbroken else positions

@@ -1,0 +1,61 @@
+"""The command line: argument parsing and printing only."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.version import __version__
+
+# Command, module and function, in working order.
+_COMMANDS = [
+    ("demo", "studies", "demo"),
+    ("manifest", "corpus", "manifest"),
+    ("segment", "segment", "segment"),
+    ("build", "corpus", "build"),
+    ("import", "corpus", "import_table"),
+    ("info", "stores", "info"),
+    ("fratio", "sweeps", "fratio"),
+    ("pcd", "sweeps", "pcd"),
+    ("evaluate", "sweeps", "evaluate"),
+    ("validate", "casework", "validate"),
+    ("compare", "casework", "compare"),
+    ("report", "report", "report"),
+    ("run", "studies", "run"),
+    ("verify", "stores", "verify"),
+    ("merge", "stores", "merge"),
+    ("export", "stores", "export"),
+    ("pack", "stores", "pack"),
+]
+
+
+def _app() -> App:
+    app = App(
+        name="pcdcube",
+        help="Sub-band voice comparison on labelled cubes of LP cepstra.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for position, (name, module, function) in enumerate(_COMMANDS):
+        try:
+            command = getattr(import_module(f"pcdcube.cli.{module}"), function)
+        except (ImportError, AttributeError):
+            continue
+        app.command(command, name=name, sort_key=position)
+    app.register_install_completion_command()
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command. Bad input exits with 2 and one message; Ctrl-C exits with 130."""
+    try:
+        _app()(arguments, exit_on_error=False, print_error=False)
+    except (PcdcubeError, CycloptsError, OSError) as error:
+        print(f"pcdcube: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        print("pcdcube: interrupted", file=sys.stderr)
+        raise SystemExit(130) from None

@@ -1,0 +1,1 @@
+"""From manifests, labels, audio and tables to a cube."""

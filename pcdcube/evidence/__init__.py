@@ -1,0 +1,1 @@
+"""Likelihood ratios: models, calibration, metrics, validated systems and cases."""

@@ -1,0 +1,1 @@
+"""numba kernels: arrays in, arrays out, with no labels and no I/O."""

@@ -1,0 +1,18 @@
+"""The two kinds of entry in the schema's tables."""
+
+from typing import NamedTuple
+
+
+class Variable(NamedTuple):
+    """What a variable or coordinate means. Labels have no units; pure numbers have ``1``."""
+
+    long_name: str
+    units: str | None
+    description: str
+
+
+class Kind(NamedTuple):
+    """A kind of store: what to call it in a message, and the variables that it must hold."""
+
+    title: str
+    required: tuple[str, ...]

@@ -1,0 +1,126 @@
+"""What makes an xarray object a pcdcube result: its dimensions, attributes and descriptions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.store.kinds import KINDS, VARIABLES
+from pcdcube.version import __version__
+
+FORMAT_VERSION = 1
+
+CELL_DIMS = ("speaker", "session", "repeat", "channel", "vowel", "context")
+CUBE_DIMS = (*CELL_DIMS, "coef")
+TRIAL_DIMS = ("known_speaker", "known_repeat", "questioned_speaker", "questioned_repeat")
+
+#: The label of a dimension that the input does not mention.
+DEFAULT_LABELS = {"session": "1", "repeat": "1", "channel": "default", "context": "any"}
+
+#: Attributes that must agree before cepstra are mixed. An absent one is unknown.
+SETTINGS = ("sample_rate", "order", "frame_length", "frame_step", "pre_emphasis", "window")
+
+_CHUNK_BYTES = 16 * 2**20
+
+
+def label_array(labels: Any) -> np.ndarray:
+    """Return labels as variable-length text: fixed-width strings get cut without warning."""
+    return np.array([str(label) for label in labels], dtype=object)
+
+
+def speakers_per_chunk(sizes: Mapping[Any, int]) -> int:
+    """Return how many whole speakers one chunk of a cube with these sizes holds."""
+    speaker_bytes = 4 * math.prod(sizes[dim] for dim in CUBE_DIMS[1:])
+    return max(1, min(sizes["speaker"], _CHUNK_BYTES // max(speaker_bytes, 1)))
+
+
+def stamp(result: xr.Dataset, kind: str, inherited: Mapping[Any, Any], **attrs: Any) -> xr.Dataset:
+    """Mark a Dataset as a result of `kind`, with inherited attributes, its own and descriptions."""
+    result = result.copy()
+    result.attrs = {**inherited, **attrs}
+    result.attrs.update(kind=kind, format_version=FORMAT_VERSION, pcdcube_version=__version__)
+    for name, variable in result.variables.items():
+        if entry := VARIABLES.get(str(name)):
+            variable.attrs = {key: text for key, text in entry._asdict().items() if text}
+    return result
+
+
+def stamp_array(
+    result: xr.DataArray, kind: str, inherited: Mapping[Any, Any], **attrs: Any
+) -> xr.DataArray:
+    """Do what `stamp` does for a result with one variable, which then carries all attributes."""
+    return sole_variable(stamp(result.to_dataset(), kind, inherited, **attrs), str(result.name))
+
+
+def sole_variable(result: xr.Dataset, name: str) -> xr.DataArray:
+    """Take one variable out of a result, keeping the result's attributes on it."""
+    return result[name].assign_attrs(result.attrs | result[name].attrs)
+
+
+def require_kind(result: xr.Dataset, kind: str) -> None:
+    """Refuse a Dataset that lacks a variable which every result of `kind` has."""
+    if not isinstance(result, xr.Dataset):
+        found = type(result).__name__
+        raise PcdcubeError(f"Expected a {KINDS[kind].title} as a Dataset, but got a {found}.")
+    if missing := [name for name in KINDS[kind].required if name not in result.variables]:
+        found = KINDS.get(result.attrs.get("kind", ""))
+        other = f" It is a {found.title}." if found and found != KINDS[kind] else ""
+        raise PcdcubeError(
+            f"Expected a {KINDS[kind].title}, but this has no {listing(missing)}.{other}"
+        )
+
+
+def as_cube(cube: xr.Dataset) -> xr.Dataset:
+    """Give any slice of a cube all seven dimensions again, in their usual order."""
+    require_kind(cube, "cube")
+    if "sample_rate" not in cube.attrs:
+        raise PcdcubeError(
+            "The cube has lost its attributes, so its sample rate is unknown. "
+            "Copy them back with .assign_attrs(original.attrs)."
+        )
+    if unknown := set(cube.lpcc.dims) - set(CUBE_DIMS):
+        raise PcdcubeError(f"A cube has no dimension {listing(unknown)}; select or reduce it.")
+    for dim in CUBE_DIMS:
+        cube = _with_dimension(cube, dim)
+    return cube.transpose(*CUBE_DIMS, ...)
+
+
+def _with_dimension(cube: xr.Dataset, dim: str) -> xr.Dataset:
+    if dim in cube.dims:
+        if dim not in cube.indexes or not cube.indexes[dim].is_unique:
+            raise PcdcubeError(f"Each {dim} of the cube needs one label of its own.")
+        return cube
+    if dim not in cube.coords and dim == "coef":
+        raise PcdcubeError("The cube has lost its coef dimension.")
+    label = cube[dim].item() if dim in cube.coords else DEFAULT_LABELS.get(dim, "all")
+    labels = np.array([label]) if dim == "coef" else label_array([label])
+    cube = cube.drop_vars(dim, errors="ignore")
+    spread = ["lpcc"] if dim == "coef" else list(cube.data_vars)
+    grown = {name: cube[name].expand_dims({dim: 1}).variable for name in spread}
+    return cube.assign(grown).assign_coords({dim: (dim, labels)})
+
+
+def speaker_facts(cube: xr.Dataset | xr.DataArray) -> list[str]:
+    """Name the coordinates that describe speakers, such as sex and age."""
+    return [
+        str(name)
+        for name, coordinate in cube.coords.items()
+        if coordinate.dims == ("speaker",) and name != "speaker"
+    ]
+
+
+def require_same_settings(first: Mapping[Any, Any], second: Mapping[Any, Any], what: str) -> None:
+    """Refuse to mix cepstra whose analysis settings differ. `what` names the two sides."""
+    differences = [
+        f"{name} is {first.get(name, 'unknown')} and {second.get(name, 'unknown')}"
+        for name in SETTINGS
+        if first.get(name) != second.get(name)
+    ]
+    if differences:
+        raise PcdcubeError(
+            f"{what} were analysed with different settings: {'; '.join(differences)}. "
+            "Analyse both with the same settings."
+        )
