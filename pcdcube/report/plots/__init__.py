@@ -1,0 +1,16 @@
+"""Plots of results. Each function draws on `ax`, or on a new pyplot figure, and returns the Axes."""
+
+from pcdcube.report.plots.bands import band_map, band_profile, cllr_by_band, fratio_profile
+from pcdcube.report.plots.cubes import filled_cells, spectra
+from pcdcube.report.style import save_figure, subplots
+
+__all__ = [
+    "band_map",
+    "band_profile",
+    "cllr_by_band",
+    "filled_cells",
+    "fratio_profile",
+    "save_figure",
+    "spectra",
+    "subplots",
+]

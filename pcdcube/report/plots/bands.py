@@ -1,0 +1,242 @@
+"""Plots of a result over its bands: profiles along frequency, and the map of band edges."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.report import style
+from pcdcube.report.families import Family, band_families
+from pcdcube.report.plots.slices import each, heading, only, quantity, variable
+
+#: Named frequency ranges in Hz, as ``{"F2": (1900, 2400)}`` or as a band set.
+Regions = Mapping[str, tuple[float, float]] | xr.Dataset
+
+MAX_LINES = 28
+
+_DASHES = ("-", "--", "-.", (0, (6, 1, 1, 1, 1, 1)))
+_MOST_NAMED_BANDS = 8
+
+
+@style.styled()
+def band_profile(
+    values: xr.DataArray,
+    *,
+    label: str | None = None,
+    colour: str | None = None,
+    interval: tuple[xr.DataArray, xr.DataArray] | None = None,
+    regions: Regions | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw any values over band along frequency, in one colour for each label of other dimensions.
+
+    Sliding bands are a line through their centres, cumulative bands a dotted line through their
+    upper edges, and any other band a bar between its edges. Further calls add to the same Axes.
+
+    Parameters
+    ----------
+    label
+        What to call these values in the legend.
+    colour
+        Draw all of them in this colour.
+    interval
+        Lower and upper limits, shaped like `values`, to shade.
+    regions
+        Frequency ranges to mark, such as the formants'.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> f = pc.fratio(pc.simulate_cube(12), "sliding:300:100").sel(channel="mic", vowel="i")
+    >>> ax = band_profile(f.between, label="between speakers", ax=style.subplots()[1])
+    >>> ax = band_profile(f.within, label="within speakers", ax=ax)
+    """
+    values = _over_bands(values)
+    lines = list(each(values, ["band"]))
+    if len(lines) > MAX_LINES:
+        raise PcdcubeError(
+            f"A plot shows up to {MAX_LINES} lines, and this one would have {len(lines):,}. "
+            "Select fewer vowels or channels."
+        )
+    ax = style.prepare(ax)
+    limits = [_over_bands(limit) for limit in interval or ()]
+    keys: list[Any] = []
+    for name, at in lines:
+        number = sum(line.get_gid() == "series" for line in ax.lines)
+        look = {
+            "color": colour or style.COLOURS[number % len(style.COLOURS)],
+            "marker": style.MARKERS[number % len(style.MARKERS)],
+        }
+        ax.plot([], [], label=", ".join(filter(None, (label, name))), gid="series", **look)
+        keys = _draw_series(ax, values.isel(at), [limit.isel(at) for limit in limits], look)
+    if regions is not None:
+        mark_regions(regions, values, ax=ax)
+    top = values.attrs.get("sample_rate", 0) / 2 or float(values.band_hi.max())
+    ax.set(xlim=(0, top), xlabel="Frequency (Hz)", ylabel=quantity(values))
+    style.title(ax, heading(values))
+    style.legend(ax, keys)
+    return ax
+
+
+@style.styled()
+def fratio_profile(
+    result: xr.Dataset | xr.DataArray, *, regions: Regions | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw F-ratios along frequency, with sliding and cumulative bands superimposed.
+
+    `result` is over band, and any of vowel and channel. `regions` marks frequency ranges, such as
+    those of `pcdcube.formant_bands`. The grey line at 1 is what no speaker effect would give.
+
+    >>> import pcdcube as pc
+    >>> f = pc.fratio(pc.simulate_cube(12), "sliding:300:50,cumulative:300:100").sel(vowel="i")
+    >>> ax = fratio_profile(f, regions={"F2": (1900, 2400)}, ax=style.subplots()[1])
+    """
+    ax = band_profile(variable(result, "f_ratio"), regions=regions, ax=ax)
+    _reference_line(ax)
+    return ax
+
+
+@style.styled()
+def cllr_by_band(
+    result: xr.Dataset | xr.DataArray, *, regions: Regions | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw an evaluation's Cllr along frequency. Lower is better; the line at 1 says nothing.
+
+    `result` is over band and perhaps vowel. Pass ``result.cllr_min`` to draw that instead.
+
+    >>> import pcdcube as pc
+    >>> d = pc.pcd(pc.simulate_cube(30), "sliding:500:250", "session=1,channel=mic",
+    ...            "session=2,channel=phone")
+    >>> ax = cllr_by_band(pc.evaluate(d), ax=style.subplots()[1])
+    """
+    ax = band_profile(variable(result, "cllr"), regions=regions, ax=ax)
+    _reference_line(ax)
+    return ax
+
+
+@style.styled()
+def band_map(
+    result: xr.Dataset | xr.DataArray,
+    *,
+    limits: tuple[float, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour each band of a ``grid:STEP`` band set by its value, over its lower and upper edge.
+
+    `result` is for one vowel and channel: F-ratios, an evaluation, or one of their variables.
+    Brighter is better, and a ring marks the best band. `limits` fixes the ends of the colours.
+
+    >>> import pcdcube as pc
+    >>> f = pc.fratio(pc.simulate_cube(12), "grid:250").sel(vowel="i", channel="mic")
+    >>> ax = band_map(f, ax=style.subplots()[1])
+    """
+    name = "cllr" if isinstance(result, xr.Dataset) and "cllr" in result else "f_ratio"
+    values = only(variable(result, name), ["band"]).compute()
+    grid = grid_bands(values)
+    if grid is None:
+        raise PcdcubeError("A map needs every pair of band edges. Use a band set such as grid:100.")
+    lo, hi, shown = (array.values[grid] for array in (values.band_lo, values.band_hi, values))
+    (lows, column), (highs, row) = (np.unique(edge, return_inverse=True) for edge in (lo, hi))
+    image = np.full((len(highs), len(lows)), np.nan)
+    image[row, column] = shown
+    cost = str(values.name).startswith(("cllr", "eer"))
+    ax = style.prepare(ax)
+    mesh = ax.pcolormesh(lows, highs, image, cmap=style.COLOUR_MAP + "_r" * cost, rasterized=True)
+    if limits:
+        mesh.set_clim(*limits)
+    # The triangle under the diagonal holds no band, so the colour bar goes there.
+    bar = ax.figure.colorbar(mesh, ax.inset_axes((0.5, 0.11, 0.46, 0.045)), location="bottom")
+    bar.ax.set_title(quantity(values), loc="right", size="medium", weight="normal", pad=4)
+    bar.ax.tick_params(labelsize="small", length=2, pad=1.5)
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    if np.isfinite(shown).any():
+        best = np.nanargmin(shown) if cost else np.nanargmax(shown)
+        ring = {"marker": "o", "mfc": "none", "mec": "black", "ms": 9, "clip_on": False}
+        ax.plot(lo[best], hi[best], in_layout=False, **ring)  # type: ignore[arg-type]
+    ax.grid(False)
+    ax.set(xlabel="Lower edge (Hz)", ylabel="Upper edge (Hz)")
+    style.title(ax, heading(values))
+    return ax
+
+
+def grid_bands(result: xr.Dataset | xr.DataArray) -> np.ndarray | None:
+    """Return the positions of the bands that `band_map` would draw, if there are any."""
+    if result.band_lo.dims != ("band",):
+        return None
+    families = band_families(result.band_lo.values, result.band_hi.values)
+    return next((family.members for family in families if family.kind == "grid"), None)
+
+
+@style.styled()
+def mark_regions(regions: Regions, values: xr.DataArray, *, ax: Axes) -> None:
+    """Shade and name frequency ranges. Ranges that differ by vowel follow the vowel of `values`."""
+    if isinstance(regions, xr.Dataset):
+        if "vowel" in regions.dims and "vowel" in values.coords:
+            regions = regions.sel(vowel=values.vowel.values)
+        lo, hi = (only(regions[edge], ["band"]) for edge in ("band_lo", "band_hi"))
+        regions = dict(zip(lo.band.values, zip(lo.values, hi.values, strict=True), strict=True))
+    for name, (start, end) in regions.items():
+        ax.axvspan(start, end, color=style.MUTED, alpha=0.13, linewidth=0, zorder=0)
+        place = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
+        ax.text((start + end) / 2, 0.99, name, color=style.MUTED, size="small", **place)  # type: ignore[arg-type]
+    ax.margins(y=0.12)
+
+
+def _over_bands(values: xr.DataArray) -> xr.DataArray:
+    if "band_lo" not in values.coords:
+        raise PcdcubeError("This plot needs values over bands, with band_lo and band_hi.")
+    return (values if "band" in values.dims else values.expand_dims("band")).compute()
+
+
+def _reference_line(ax: Axes) -> None:
+    ax.axhline(1, color=style.MUTED, linewidth=0.8, zorder=1.5)
+    ax.autoscale(axis="y")
+
+
+def _draw_series(
+    ax: Axes, values: xr.DataArray, limits: list[xr.DataArray], look: dict[str, Any]
+) -> list[Any]:
+    """Draw one line for each family of bands, and return the legend's keys to those lines."""
+    lo, hi = np.ravel(values.band_lo), np.ravel(values.band_hi)
+    families = [family for family in band_families(lo, hi) if family.kind != "grid"]
+    keys = []
+    for number, family in enumerate(families):
+        chosen = family.members
+        if family.kind == "single":
+            _draw_bars(ax, values[chosen], lo[chosen], hi[chosen], look)
+            spread = [limit.values[chosen] for limit in limits]
+            if spread:
+                ax.vlines((lo + hi)[chosen] / 2, *spread, color=look["color"], linewidth=0.8)
+            continue
+        sliding = family.kind == "sliding"
+        x = (lo + hi)[chosen] / 2 if sliding else hi[chosen]
+        dash = _DASHES[number % len(_DASHES)] if sliding else ":"
+        marks = {"markevery": max(1, len(x) // 7)} if sliding else {"marker": ""}
+        ax.plot(x, values.values[chosen], linestyle=dash, **look | marks)
+        if limits:
+            low, high = (limit.values[chosen] for limit in limits)
+            ax.fill_between(x, low, high, color=look["color"], alpha=0.18, linewidth=0)
+        keys.append(style.key(_placement(family), linestyle=dash))
+    return keys
+
+
+def _placement(family: Family) -> str:
+    return f"{family.name}, at {'centre' if family.kind == 'sliding' else 'upper edge'}"
+
+
+def _draw_bars(
+    ax: Axes, values: xr.DataArray, lo: np.ndarray, hi: np.ndarray, look: dict[str, Any]
+) -> None:
+    centres = (lo + hi) / 2
+    ax.hlines(values.values, lo, hi, color=look["color"], linewidth=1.2, alpha=0.7)
+    ax.plot(centres, values.values, linestyle="", **look)
+    if len(values) > _MOST_NAMED_BANDS:
+        return
+    for name, x, y in zip(values.band.values, centres, values.values, strict=True):
+        # Several series share a band, and its name is needed once.
+        if np.isfinite(y) and not any(text.get_gid() == f"{name} {x}" for text in ax.texts):
+            above = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
+            ax.annotate(name, (x, y), size="small", gid=f"{name} {x}", **above)  # type: ignore[arg-type]

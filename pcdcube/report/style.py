@@ -1,0 +1,162 @@
+"""The one look of every plot, applied without changing matplotlib's settings for other code."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from pcdcube.errors import require_choice
+
+#: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+#: Markers repeat at another period than colours, and tell lines apart in grey print.
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+SAME, DIFFERENT = COLOURS[:2]
+INK, MUTED, GRID, SHADE = "#1f2933", "#66727f", "#e4e7eb", "#f0e442"
+COLOUR_MAP = "viridis"
+
+#: Width and height of one panel in inches: two fit across a printed page, and one across a phone.
+PANEL = (4.2, 3.0)
+
+_CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "IPAexGothic")
+_FONT_SIZE = 9
+
+
+@functools.cache
+def _settings() -> dict[Any, Any]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return {
+        # DejaVu Sans comes with matplotlib, and covers the IPA.
+        "font.family": ["DejaVu Sans", *filter(installed.__contains__, _CJK_FONTS), "sans-serif"],
+        "font.size": _FONT_SIZE,
+        "text.color": INK,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "axes.formatter.use_mathtext": False,
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.titlelocation": "left",
+        "axes.titlesize": _FONT_SIZE + 1,
+        "axes.titleweight": "bold",
+        "image.cmap": COLOUR_MAP,
+        "legend.fontsize": _FONT_SIZE - 1,
+        "legend.frameon": False,
+        "lines.linewidth": 1.5,
+        "lines.markersize": 4,
+        "pdf.fonttype": 42,
+        "savefig.dpi": 200,
+        "svg.hashsalt": "pcdcube",
+    }
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in pcdcube's style, with all text taken literally. Also works as ``@styled()``."""
+    with mpl.rc_context(_settings()):
+        yield
+
+
+@styled()
+def subplots(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
+    """Make a styled figure that pyplot does not track, so it needs no display and no closing.
+
+    Returns the figure and its axes, and takes the options of `Figure.subplots`, and `figsize`.
+
+    >>> figure, axes = subplots(1, 2, sharey=True)
+    >>> axes.shape
+    (2,)
+    """
+    size = options.pop("figsize", (PANEL[0] * columns, PANEL[1] * rows))
+    figure = Figure(figsize=size, layout="constrained")
+    axes = figure.subplots(rows, columns, **options)
+    for ax in np.ravel(np.array(axes)):
+        prepare(ax)
+    return figure, axes
+
+
+def prepare(ax: Axes | None) -> Axes:
+    """Style `ax`, or open a pyplot figure if there is none. Call it within `styled`."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(1.4 * PANEL[0], 1.25 * PANEL[1]), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(MUTED)
+    ax.tick_params(color=MUTED, labelcolor=INK, labelsize=_FONT_SIZE - 1, length=3)
+    ax.grid(color=GRID, linewidth=0.6)
+    ax.set_axisbelow(True)
+    # An Axes made elsewhere already has these texts, with its maker's settings.
+    for text in (ax.xaxis.label, ax.yaxis.label):
+        text.set(fontsize=_FONT_SIZE, color=INK, parse_math=False, usetex=False)
+    return ax
+
+
+def title(ax: Axes, text: str) -> None:
+    """Set a title, taken literally."""
+    family = _settings()["font.family"]
+    ax.set_title(text, loc="left", family=family, parse_math=False, usetex=False)
+
+
+def label_ticks(axis: Any, labels: Sequence[Any], positions: Any = None, **options: Any) -> None:
+    """Put literal labels on `ax.xaxis` or `ax.yaxis`, by default at 0, 1, 2 and so on."""
+    positions = range(len(labels)) if positions is None else positions
+    options |= {"family": _settings()["font.family"], "parse_math": False, "usetex": False}
+    axis.set_ticks(positions, [str(label) for label in labels], **options)
+
+
+def key(label: str, **look: Any) -> Line2D:
+    """Make a legend entry that stands for several lines."""
+    return Line2D([], [], label=label, **{"color": MUTED} | look)
+
+
+@styled()
+def legend(ax: Axes, extra: Sequence[Any] = (), *, loc: str | None = None) -> None:
+    """List the labelled artists and `extra`, under the Axes unless `loc` puts them inside.
+
+    Unlike matplotlib's own legend, it keeps a label such as ``_a``.
+    """
+    drawn = [*ax.lines, *ax.patches, *ax.collections, *ax.containers]
+    named = [a for a in drawn if not str(a.get_label()).startswith(("_child", "_no", "_container"))]
+    entries = {str(artist.get_label()): artist for artist in (*named, *extra) if artist.get_label()}
+    if not entries:
+        return
+    if loc:
+        place: dict[str, Any] = {"loc": loc}
+    else:
+        below = mpl.transforms.offset_copy(ax.transAxes, ax.get_figure(root=True), 0, -28, "points")
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        place["ncols"] = _columns(list(entries), ax.bbox.width * 72 / ax.figure.dpi)
+    box = ax.legend(
+        entries.values(), ["-"] * len(entries), columnspacing=1.2, handletextpad=0.5, **place
+    )
+    for text, label in zip(box.get_texts(), entries, strict=True):
+        text.set_text(label)
+
+
+def _columns(labels: list[str], points: float) -> int:
+    """Return the most columns, filled downwards, whose labels fit in a width."""
+    widths = np.array([30 + 4.4 * len(label) for label in labels])
+    for count in range(len(labels), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, count)) <= 1.1 * points:
+            return count
+    return 1
+
+
+@styled()
+def save_figure(figure: Figure | Axes, path: str | os.PathLike[str]) -> None:
+    """Save a figure, or the one that holds an Axes, as SVG, PDF or PNG by the path's suffix.
+
+    >>> save_figure(subplots()[0], "empty.svg")
+    """
+    require_choice("The figure's suffix", Path(path).suffix.lower(), (".svg", ".pdf", ".png"))
+    root = figure.get_figure(root=True)
+    assert root is not None
+    root.savefig(path)
