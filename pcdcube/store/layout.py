@@ -1,0 +1,189 @@
+"""How a result is laid out as Zarr: its arrays, their chunks, and the metadata files."""
+
+import json
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.store.catalogue import CHECKSUMS, TABLES, json_hash
+from pcdcube.store.chunks import TEXT, ZSTD_LEVEL, Grid, file_checksum
+from pcdcube.store.kinds import KINDS
+from pcdcube.store.location import ROOT
+from pcdcube.store.provenance import HISTORY_ATTRS, plain_attrs, public_table
+from pcdcube.store.schema import (
+    CELL_DIMS,
+    FORMAT_VERSION,
+    as_cube,
+    label_array,
+    require_kind,
+    speakers_per_chunk,
+)
+from pcdcube.version import __version__
+
+_USUAL_CHUNK_BYTES = 16 * 2**20
+_LARGEST_CHUNK_BYTES = 256 * 2**20
+_VARIABLE_ATTRS = ("long_name", "units", "description")
+
+
+@dataclass(frozen=True)
+class Array:
+    """One array to write. `values` is a NumPy array, or a Dask array chunked like `grid`."""
+
+    grid: Grid
+    values: Any
+    dims: tuple[str, ...]
+    attrs: dict[str, Any]
+
+
+def as_result(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
+    """Return any slice of a result as the Dataset that its store holds, or refuse it."""
+    if isinstance(result, xr.DataArray):
+        result = _as_dataset(result)
+    if not isinstance(result, xr.Dataset):
+        raise PcdcubeError(f"Only xarray objects can be saved, not a {type(result).__name__}.")
+    if (kind := result.attrs.get("kind")) not in KINDS:
+        raise PcdcubeError(
+            f"This is not a whole pcdcube result: its kind attribute is {kind!r}, not one of "
+            f"{listing(KINDS)}. Save the Dataset, or copy its attributes with .assign_attrs()."
+        )
+    require_kind(result, kind)
+    result = _tidy_cube(result) if kind == "cube" else result
+    return result.assign_attrs(format_version=FORMAT_VERSION, pcdcube_version=__version__)
+
+
+def result_arrays(result: xr.Dataset) -> list[Array]:
+    """Lay out the variables and coordinates of a result."""
+    arrays = []
+    for name, variable in result.variables.items():
+        if isinstance(result.indexes.get(name), pd.MultiIndex):
+            raise PcdcubeError(f"{name} is stacked, which Zarr cannot hold. Use .unstack() first.")
+        lazy = variable.chunks and name not in result.coords and variable.dtype.kind in "biuf"
+        values = variable.data if lazy and variable.size else variable.values
+        dims = tuple(map(str, variable.dims))
+        arrays.append(_array(_node_name(name), values, dims, plain_attrs(variable.attrs)))
+    return arrays
+
+
+def table_arrays(name: str, table: pd.DataFrame) -> list[Array]:
+    """Lay out a side table as one array for each column."""
+    return [
+        _array(f"{TABLES}/{_node_name(name)}/{_node_name(column)}", values.to_numpy(), ("row",), {})
+        for column, values in public_table(table).items()
+    ]
+
+
+def metadata_files(
+    arrays: list[Array], attrs: dict[str, Any], contents: dict[str, Any], chunks: Mapping[str, str]
+) -> dict[str, bytes]:
+    """Return every ``zarr.json`` of a store, the root last, given the checksums of its chunks."""
+    import zarr
+
+    files: dict[str, Any] = {}
+    root = zarr.create_group(files, attributes=attrs)
+    tables = root.create_group(TABLES, attributes=contents)
+    for name in contents["tables"]:
+        tables.create_group(name)
+    for array in arrays:
+        root.create_array(
+            array.grid.path,
+            shape=array.grid.shape,
+            chunks=array.grid.chunk_shape,
+            dtype=str if array.grid.data_type == TEXT else array.grid.dtype,
+            fill_value=np.nan if array.grid.dtype.kind == "f" else None,
+            compressors=zarr.codecs.ZstdCodec(level=ZSTD_LEVEL, checksum=True),
+            dimension_names=array.dims,
+            attributes=array.attrs,
+        )
+    described = {key: file_checksum(data.to_bytes()) for key, data in files.items() if key != ROOT}
+    root.create_group(CHECKSUMS, attributes=dict(sorted((described | chunks).items())))
+    written = {key: data.to_bytes() for key, data in files.items() if key != ROOT}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        zarr.consolidate_metadata(root.store)
+    document = json.loads(files[ROOT].to_bytes())
+    document["attributes"]["content_id"] = _content_id(arrays, attrs, chunks)
+    document["attributes"]["checksum"] = json_hash(document)
+    return written | {ROOT: json.dumps(document, indent=1, allow_nan=False).encode()}
+
+
+def _content_id(arrays: list[Array], attrs: dict[str, Any], chunks: Mapping[str, str]) -> str:
+    shapes = {
+        a.grid.path: [a.dims, a.grid.shape, a.grid.chunk_shape, a.grid.data_type] for a in arrays
+    }
+    settings = {name: value for name, value in attrs.items() if name not in HISTORY_ATTRS}
+    return json_hash({"arrays": shapes, "attributes": settings, "chunks": dict(chunks)})
+
+
+def _as_dataset(array: xr.DataArray) -> xr.Dataset:
+    """Undo `sole_variable`: the result's attributes go back from the variable to the Dataset."""
+    if array.name is None:
+        raise PcdcubeError("This DataArray has no name, so it is not a pcdcube result.")
+    own = {key: value for key, value in array.attrs.items() if key in _VARIABLE_ATTRS}
+    result = array.drop_attrs(deep=False).assign_attrs(own).to_dataset()
+    return result.assign_attrs({key: value for key, value in array.attrs.items() if key not in own})
+
+
+def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:
+    """Restore a cube's dimensions, types and chunks, which slicing and masking change."""
+    scalar = "speaker" in cube.coords and "speaker" not in cube.dims
+    facts = [
+        name for name, c in cube.coords.items() if not c.dims and name not in (*CELL_DIMS, "coef")
+    ]
+    cube = as_cube(cube)
+    if scalar:
+        cube = cube.assign_coords({name: cube[name].variable.set_dims("speaker") for name in facts})
+    if empty := [dim for dim, size in cube.sizes.items() if not size]:
+        raise PcdcubeError(f"The cube is empty: it has no {listing(empty)}.")
+    for dim in CELL_DIMS:
+        if not all(isinstance(label, str) for label in cube[dim].values):
+            cube = cube.assign_coords({dim: (dim, label_array(cube[dim].values), cube[dim].attrs)})
+    typed = {"lpcc": cube.lpcc.variable.astype(np.float32, copy=False)}
+    for name in ("n_tokens", "n_frames"):
+        if cube[name].dtype.kind == "f":
+            typed[name] = cube[name].variable.fillna(0).astype(np.int32)
+    cube = cube.assign(typed)
+    chunks = dict.fromkeys(cube.dims, -1) | {"speaker": speakers_per_chunk(cube.sizes)}
+    return cube.chunk(chunks) if cube.lpcc.chunks else cube
+
+
+def _array(path: str, values: Any, dims: tuple[str, ...], attrs: dict[str, Any]) -> Array:
+    if isinstance(values, da.Array):
+        if math.prod(values.chunksize) * values.itemsize > _LARGEST_CHUNK_BYTES:
+            values = values.rechunk("auto", block_size_limit=_LARGEST_CHUNK_BYTES)
+        chunk_shape = values.chunksize
+        values = values.rechunk(chunk_shape)
+    else:
+        values = _storable(path, values)
+        row_bytes = max(1, values[:1].nbytes if values.ndim else 1)
+        rows = max(1, _USUAL_CHUNK_BYTES // row_bytes)
+        chunk_shape = tuple(max(1, size) for size in values[:rows].shape) if values.ndim else ()
+    data_type = TEXT if values.dtype == object else values.dtype.name
+    grid = Grid(path, data_type, tuple(map(int, values.shape)), tuple(map(int, chunk_shape)))
+    return Array(grid, values, dims, attrs)
+
+
+def _storable(path: str, values: np.ndarray) -> np.ndarray:
+    """Keep numbers, and make all else variable-length text, with "" for a missing value."""
+    if values.dtype.kind in "biuf":
+        return values
+    flat = pd.Series(values.ravel(), dtype=object if values.dtype.kind in "OUT" else None)
+    if (numbers := flat.infer_objects()).dtype.kind in "biuf":
+        return numbers.to_numpy().reshape(values.shape)
+    if values.dtype.kind == "c":
+        raise PcdcubeError(f"{path} is complex; a store holds real numbers and text.")
+    return label_array(flat.astype(str).where(flat.notna(), "")).reshape(values.shape)
+
+
+def _node_name(name: Any) -> str:
+    text = str(name)
+    if text in ("", ".", "..", ROOT, CHECKSUMS, TABLES) or set(text) & set("/\\\0"):
+        raise PcdcubeError(f"{text!r} cannot name a variable or a column in a store. Rename it.")
+    return text

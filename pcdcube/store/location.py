@@ -1,0 +1,176 @@
+"""Where a store's files are: in a folder, under an fsspec URL, or inside a zip."""
+
+import os
+import tempfile
+import uuid
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import fsspec
+
+from pcdcube.errors import PcdcubeError, listing
+
+PathLike = str | os.PathLike[str]
+
+#: The file that describes a store. It is written last, so it also marks the store as complete.
+ROOT = "zarr.json"
+
+
+@dataclass(frozen=True)
+class Folder:
+    """An absolute path or a URL, which means the same to a worker started anywhere."""
+
+    address: str
+
+    @classmethod
+    def at(cls, path: PathLike) -> "Folder":
+        """Resolve a user's path or URL."""
+        text = os.fspath(path).removeprefix("file://")
+        return cls(text.rstrip("/") if "://" in text else str(Path(text).expanduser().resolve()))
+
+    def __str__(self) -> str:
+        """Show the address without the password or signature that a URL may hold."""
+        if self.is_local:
+            return self.address
+        parts = urlsplit(self.address)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(f"{self.address}/{name}")
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.address
+
+    @property
+    def is_web(self) -> bool:
+        return self.address.startswith(("http://", "https://"))
+
+    @property
+    def name(self) -> str:
+        return Path(str(self)).name
+
+    def filesystem(self) -> tuple[Any, str]:
+        """Return the fsspec file system, and this folder's path in it."""
+        if self.is_local:
+            return fsspec.filesystem("file"), Path(self.address).as_posix()
+        try:
+            return fsspec.url_to_fs(self.address, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            extra = " Run: pip install 'pcdcube[s3]'." if self.address.startswith("s3:") else ""
+            raise PcdcubeError(f"Cannot use {self}: {error}.{extra}") from None
+
+    def read(self, key: str) -> bytes | None:
+        """Return a file's bytes, or None if there is no such file."""
+        system, path = self.filesystem()
+        try:
+            return system.cat_file(f"{path}/{key}")
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        except Exception as error:  # each remote file system raises its own client's errors
+            raise PcdcubeError(f"Cannot read {key} of {self}: {self._cause(error)}") from None
+
+    def sizes(self) -> dict[str, int] | None:
+        """Return the size of every file below the folder, or None where it cannot be listed."""
+        if self.is_web:
+            return None
+        system, path = self.filesystem()
+        found = system.find(path, detail=True)
+        return {name[len(path) :].lstrip("/"): entry["size"] for name, entry in found.items()}
+
+    def _cause(self, error: Exception) -> str:
+        return (str(error) or type(error).__name__).replace(self.address, str(self))
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A store in a zip file, at its top level or in one folder."""
+
+    file: Folder
+    #: Tells one opening from the next, since the file may have been replaced in between.
+    opening: str
+
+    def __str__(self) -> str:
+        return str(self.file)
+
+    @property
+    def address(self) -> str:
+        return self.file.address
+
+    def read(self, key: str) -> bytes | None:
+        """Return a member's bytes, or None if there is no such member."""
+        archive, prefix = _open_archive(self)
+        try:
+            return archive.read(prefix + key)
+        except KeyError:
+            return None
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+            raise PcdcubeError(f"{self} is damaged: cannot unzip {key} ({error}).") from None
+
+    def sizes(self) -> dict[str, int]:
+        """Return the size of every member."""
+        archive, prefix = _open_archive(self)
+        return {item.filename.removeprefix(prefix): item.file_size for item in archive.infolist()}
+
+
+Location = Folder | Archive
+
+
+def locate(path: PathLike) -> Location:
+    """Find out where to read a store from."""
+    folder = Folder.at(path)
+    if folder.is_local:
+        zipped = Path(folder.address).is_file()
+    else:
+        zipped = folder.name.lower().endswith(".zip") and "::" not in folder.address
+    return Archive(folder, uuid.uuid4().hex) if zipped else folder
+
+
+@lru_cache(maxsize=16)
+def _open_archive(archive: Archive) -> tuple[zipfile.ZipFile, str]:
+    """Open a zip once for all of its chunks, and find the folder that holds the store."""
+    try:
+        file = archive.file
+        opened = zipfile.ZipFile(file.address if file.is_local else _download(file))
+    except (zipfile.BadZipFile, NotImplementedError):
+        raise PcdcubeError(
+            f"{archive} is not a pcdcube store: expected a folder or a whole zip file. "
+            "`pcdcube build` and `pcdcube import` make a cube from a table."
+        ) from None
+    roots = [name for name in opened.namelist() if name.rpartition("/")[2] == ROOT]
+    depth = min((name.count("/") for name in roots), default=0)
+    prefixes = [name.removesuffix(ROOT) for name in roots if name.count("/") == depth]
+    if len(prefixes) > 1:
+        raise PcdcubeError(
+            f"{archive} holds several Zarr folders ({listing(prefixes)}). "
+            "Zip one whole store, or unzip this file."
+        )
+    return opened, "".join(prefixes)
+
+
+@lru_cache(maxsize=1)
+def _downloads() -> tempfile.TemporaryDirectory[str]:
+    """Return a folder that lasts as long as the process."""
+    import atexit
+
+    folder = tempfile.TemporaryDirectory(prefix="pcdcube-")
+    atexit.register(folder.cleanup)
+    return folder
+
+
+def _download(file: Folder) -> str:
+    """Fetch a remote zip whole: many servers cannot send a range of bytes."""
+    system, path = file.filesystem()
+    copy = f"{_downloads().name}/{uuid.uuid4().hex}.zip"
+    try:
+        system.get_file(path, copy)
+    except FileNotFoundError:
+        raise PcdcubeError(f"There is no store at {file}.") from None
+    except Exception as error:  # as in Folder.read
+        raise PcdcubeError(f"Cannot read {file}: {file._cause(error)}") from None
+    return copy

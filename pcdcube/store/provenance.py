@@ -1,0 +1,108 @@
+"""What a store records of its making, with nothing private in it."""
+
+import math
+import re
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.store.schema import CELL_DIMS
+
+#: Attributes that tell how a store came about, and so are no part of its content.
+HISTORY_ATTRS = ("command", "history", "derived_from")
+
+# The lookbehind and the two components keep "1/2" and the phoneme "/a/" out.
+_ROOT = r"(?:[a-z][a-z0-9+]+://|[A-Za-z]:[\\/]|\\\\|(?:~|\.\.)[\\/]|/(?=[^/\s,]+/[^/\s,]))"
+_WHOLE_PATH = re.compile(_ROOT)
+_PATH_IN_TEXT = re.compile(rf"(?<![\w/.<]){_ROOT}(?:[^\\/\n'\",;]*[\\/])*[^\s'\",;]*")
+_RELATIVE_PATH = re.compile(r"[^=,/]+/[^=,]*|/[^=,/]+")
+_COMPUTE_OPTIONS = ("--scheduler", "--workers", "--memory-limit")
+
+
+def recorded_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """Return a result's attributes as a new store holds them, with this command added."""
+    attrs = plain_attrs(attrs)
+    attrs.pop("checksum", None)
+    if parent := attrs.pop("content_id", None):
+        attrs["derived_from"] = parent
+    if earlier := [attrs[name] for name in ("history", "command") if name in attrs]:
+        attrs["history"] = "\n".join(map(str, earlier))
+    program = Path(sys.argv[0]) if sys.argv else Path()
+    from_shell = program.stem == "pcdcube" or program.parts[-2:] == ("pcdcube", "__main__.py")
+    return attrs | {"command": public_command(sys.argv[1:]) if from_shell else "pcdcube.save"}
+
+
+def public_command(arguments: Sequence[str]) -> str:
+    """Word a command without its folders and its cluster.
+
+    >>> public_command(["fratio", "/home/ann/a.zarr", "s3://k:pw@b/f.zarr", "--scheduler", "hpc:1"])
+    'pcdcube fratio a.zarr f.zarr'
+    """
+    words = ["pcdcube"]
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        option, equals, value = (
+            argument.partition("=") if argument[:2] == "--" else ("", "", argument)
+        )
+        if previous in _COMPUTE_OPTIONS or option in _COMPUTE_OPTIONS:
+            continue
+        is_path = _WHOLE_PATH.match(value) or _RELATIVE_PATH.fullmatch(value)
+        words.append(option + equals + (_last_name(value) if is_path else value))
+    return shlex.join(words)
+
+
+def plain_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """Return attributes as valid JSON values without absolute paths."""
+    return {str(name): _plain(value, name) for name, value in attrs.items()}
+
+
+def public_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Cut the absolute paths in a side table down to file names. Labels stay as they are."""
+    table = table.copy()
+    for column in table.columns.difference(CELL_DIMS):
+        if not pd.api.types.is_numeric_dtype(table[column]):
+            texts = table[column].astype(object).where(table[column].notna(), "").astype(str)
+            table[column] = texts.map({text: without_folders(text) for text in texts.unique()})
+    return table
+
+
+def without_folders(text: str) -> str:
+    """Cut each absolute path or URL in a text down to its last name.
+
+    >>> without_folders("no vowel /a/ in /home/ann/My Corpus/s1.wav, or 1/2 of s2/x.wav")
+    'no vowel /a/ in s1.wav, or 1/2 of s2/x.wav'
+    """
+    if _WHOLE_PATH.match(text) and "\n" not in text:
+        return _last_name(text)
+    return _PATH_IN_TEXT.sub(lambda found: _last_name(found[0]), text)
+
+
+def _last_name(path: str) -> str:
+    if "://" in path:
+        path = path.partition("?")[0].partition("://")[2].rpartition("@")[2]
+    if Path(path) == Path.home():
+        return "~"
+    return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+
+
+def _plain(value: Any, name: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return plain_attrs(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item, name) for item in value]
+    if isinstance(value, str | Path):
+        return without_folders(str(value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, int | float):
+        return value
+    raise PcdcubeError(
+        f"The attribute {name} is a {type(value).__name__}; a store holds text, numbers and lists."
+    )

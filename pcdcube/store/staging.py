@@ -1,0 +1,185 @@
+"""Writing aside and then publishing, so that a store appears whole or not at all.
+
+A writer works in a hidden folder beside its target. That folder holds the lock, the unfinished
+store under the name of its job, and for a moment the store that is being replaced.
+"""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.store.location import ROOT, Folder
+
+_LOCK, _OLD, _PUBLISHING = "lock", "old", "publishing"
+
+
+def work_folder(target: Folder) -> Folder:
+    """Return the hidden folder in which `target` is prepared."""
+    return Folder(f"{target.address.removesuffix(target.name)}.{target.name}.partial")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The unfinished store of one job. Workers write their chunks to it."""
+
+    target: Folder
+    job: str
+
+    @property
+    def folder(self) -> Folder:
+        return work_folder(self.target) / self.job
+
+    def open(self) -> None:
+        """Keep this job's finished parts, and clear those of any other."""
+        _clear(work_folder(self.target), keep=(_LOCK, self.job))
+        if self.target.is_local:
+            Path(self.folder.address).mkdir(exist_ok=True)
+
+    def write(self, key: str, data: bytes) -> None:
+        """Write one file, whole or not at all."""
+        with write_errors(self.target):
+            if not self.target.is_local:
+                system, path = self.folder.filesystem()
+                system.pipe_file(f"{path}/{key}", data)
+                return
+            file = Path(self.folder.address, key)
+            if not Path(self.folder.address).is_dir():
+                raise PcdcubeError(
+                    f"A worker cannot see the folder of {self.target}. "
+                    "Write to a disk that all workers share, or to an S3 URL."
+                )
+            aside = Path(work_folder(self.target).address, uuid.uuid4().hex)
+            aside.write_bytes(data)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            aside.replace(file)
+
+    def publish(self) -> None:
+        """Put the finished store in the target's place."""
+        with write_errors(self.target):
+            if self.target.is_local:
+                self._rename()
+            else:
+                system, path = work_folder(self.target).filesystem()
+                system.pipe_file(f"{path}/{_PUBLISHING}", self.job.encode())
+                self._copy()
+
+    def discard(self) -> None:
+        """Remove all parts, finished or not."""
+        _recover(self.target)
+        _clear(work_folder(self.target), keep=(_LOCK,))
+
+    def _rename(self) -> None:
+        target, staged = Path(self.target.address), Path(self.folder.address)
+        if target.exists():
+            for file in filter(Path.is_file, staged.rglob("*")):
+                flush(file)  # or a power cut could take both stores
+            target.rename(Path(work_folder(self.target).address, _OLD))
+        staged.rename(target)
+
+    def _copy(self) -> None:
+        """Object stores cannot rename: the root goes first and comes last."""
+        system, target = self.target.filesystem()
+        _, staged = self.folder.filesystem()
+        keys = [key for key in self.folder.sizes() or () if key != ROOT]
+        with suppress(FileNotFoundError):
+            system.rm_file(f"{target}/{ROOT}")
+        _remove(self.target)
+        system.copy([f"{staged}/{key}" for key in keys], [f"{target}/{key}" for key in keys])
+        system.cp_file(f"{staged}/{ROOT}", f"{target}/{ROOT}")
+        system.rm_file(f"{work_folder(self.target).filesystem()[1]}/{_PUBLISHING}")
+
+
+@contextmanager
+def claim(target: Folder) -> Iterator[None]:
+    """Be the only writer of a local `target`, and mend what a killed writer left half done."""
+    if not target.is_local:
+        with write_errors(target):
+            _recover(target)
+        yield
+        return
+    work = Path(work_folder(target).address)
+    made = [folder for folder in (work, *work.parents) if folder == work or not folder.exists()]
+    lock = FileLock(work / _LOCK, blocking=False)
+    try:
+        with write_errors(target):
+            work.mkdir(parents=True, exist_ok=True)
+            _acquire(lock, target)
+            _recover(target)
+        yield
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):
+                (work / _LOCK).unlink()
+            lock.release()
+        with suppress(OSError):  # a folder that holds anything stays
+            for folder in made:
+                folder.rmdir()
+
+
+@contextmanager
+def write_errors(target: Folder) -> Iterator[None]:
+    """Report a failure to write, such as a full disk, as one about `target`."""
+    try:
+        yield
+    except PcdcubeError:
+        raise
+    except Exception as error:
+        if target.is_local and not isinstance(error, OSError):
+            raise
+        cause = getattr(error, "strerror", None) or error
+        raise PcdcubeError(f"Cannot write {target}: {cause}.") from None
+
+
+def flush(file: Path) -> None:
+    """Wait until a file is on the disk."""
+    with file.open("rb+") as opened:
+        os.fsync(opened.fileno())
+
+
+def _acquire(lock: FileLock, target: Folder) -> None:
+    try:
+        lock.acquire()
+    except Timeout:
+        raise PcdcubeError(
+            f"Another job is writing {target}. Wait for it, or choose another path."
+        ) from None
+
+
+def _recover(target: Folder) -> None:
+    work = work_folder(target)
+    if not target.is_local:
+        if job := work.read(_PUBLISHING):
+            Stage(target, job.decode())._copy()
+            _remove(work)
+        return
+    old = Path(work.address, _OLD)
+    if old.exists() and not Path(target.address).exists():
+        old.rename(target.address)
+    elif old.exists():
+        shutil.rmtree(old)
+
+
+def _clear(folder: Folder, keep: tuple[str, ...]) -> None:
+    system, path = folder.filesystem()
+    with suppress(FileNotFoundError):
+        for entry in system.ls(path, detail=False):
+            if (name := entry.rstrip("/").rpartition("/")[2]) not in keep:
+                _remove(folder / name)
+
+
+def _remove(folder: Folder) -> None:
+    if not folder.is_local:
+        system, path = folder.filesystem()
+        if files := system.find(path):
+            system.rm(files)
+    elif Path(folder.address).is_dir():
+        shutil.rmtree(folder.address, ignore_errors=True)
+    else:
+        Path(folder.address).unlink(missing_ok=True)

@@ -1,0 +1,193 @@
+"""The one writer: a result becomes a checksummed store, which appears whole or not at all."""
+
+import logging
+import shutil
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import pandas as pd
+import xarray as xr
+from dask.delayed import Delayed
+from dask.utils import format_bytes
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.store.catalogue import json_hash, read_catalogue
+from pcdcube.store.chunks import Grid, Index, file_checksum
+from pcdcube.store.jobs import Job, run_jobs
+from pcdcube.store.layout import Array, as_result, metadata_files, result_arrays, table_arrays
+from pcdcube.store.location import Folder, PathLike
+from pcdcube.store.provenance import plain_attrs, recorded_attrs
+from pcdcube.store.read import source_addresses
+from pcdcube.store.side_tables import attached_tables
+from pcdcube.store.staging import Stage, claim, work_folder
+from pcdcube.store.targets import check_output
+
+_log = logging.getLogger(__name__)
+
+
+def save(
+    result: xr.Dataset | xr.DataArray,
+    path: PathLike,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[PathLike] = (),
+) -> None:
+    """Compute a result, or any slice of one, and write it as a Zarr store.
+
+    Each Dask task writes its own chunk, so the result need not fit in memory. If a job that
+    reads a store is interrupted, the same call resumes from its finished chunks.
+
+    Parameters
+    ----------
+    path
+        A folder, or an fsspec URL such as ``s3://bucket/cube.zarr``.
+    overwrite
+        Replace a pcdcube store, once the new one is whole. Nothing else is ever replaced, nor
+        is a store that `result` comes from.
+    inputs
+        Further paths that must not be replaced.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> pc.save(pc.simulate_cube(4).sel(vowel="a"), "a.zarr")
+    >>> pc.open_cube("a.zarr").vowel.values
+    array(['a'], dtype=object)
+    """
+    result = as_result(result)
+    target = Folder.at(path)
+    sources = source_addresses(result)
+    check = partial(check_output, path, overwrite=overwrite, inputs=[*inputs, *sources])
+    if target.is_local and not Path(work_folder(target).address).exists():
+        check()  # before any folder is made
+    arrays = result_arrays(result)
+    # Only a store's chunks are named by their content; audio may change under the same name.
+    resumable = bool(sources or "content_id" in result.attrs) and not _delayed_tables(result)
+    stage = Stage(target, _job_name(result, arrays) if resumable else uuid.uuid4().hex)
+    with claim(target):
+        check()
+        _refuse_to_replace_parent(result, target)
+        try:
+            stage.open()
+            _require_space(result, stage)
+            _write(result, arrays, stage)
+            check()  # the job may have taken hours
+            stage.publish()
+        except BaseException as error:
+            if isinstance(error, PcdcubeError) or not (resumable and stage.folder.sizes()):
+                with suppress(Exception):
+                    stage.discard()
+            raise
+        stage.discard()
+
+
+def _write(result: xr.Dataset, arrays: list[Array], stage: Stage) -> None:
+    checksums, computed = _write_lazy(arrays, _delayed_tables(result), stage)
+    contents: dict[str, Any] = {"variables": [array.grid.path for array in arrays], "tables": {}}
+    for name, attached in attached_tables(result).items():
+        table = attached.rows_for(result, computed[name] if name in computed else attached.load())
+        contents["tables"][name] = list(map(str, table.columns))
+        arrays = arrays + table_arrays(name, table)
+    for array in arrays:
+        if not isinstance(array.values, da.Array):
+            for index in array.grid.indices():
+                block = array.values[(*array.grid.region(index), ...)]
+                checksums[array.grid.key(index)] = _write_chunk(stage, array.grid, index, block)
+    attrs = recorded_attrs(result.attrs)
+    if auxiliary := [str(name) for name in result.coords if result[name].dims != (name,)]:
+        attrs["coordinates"] = " ".join(auxiliary)
+    for key, data in metadata_files(arrays, attrs, contents, checksums).items():
+        stage.write(key, data)
+
+
+def _write_lazy(
+    arrays: list[Array], tables: dict[str, Delayed], stage: Stage
+) -> tuple[dict[str, str], dict[str, pd.DataFrame]]:
+    """Compute the unfinished chunks and the tables in one pass; return checksums and tables."""
+    lazy = [array for array in arrays if isinstance(array.values, da.Array)]
+    chunks = {a.grid.key(index): (a, index) for a in lazy for index in a.grid.indices()}
+    checksums = _finished_chunks(chunks, stage)
+    jobs: dict[str, Job] = {
+        key: (partial(_write_chunk, stage, array.grid, index), [(array.values.name, *index)])
+        for key, (array, index) in chunks.items()
+        if key not in checksums
+    }
+    fetches: list[Job] = [(pd.DataFrame, [table.key]) for table in tables.values()]
+    collections = [*(array.values for array in lazy), *tables.values()]
+    done = run_jobs("save", [*jobs.values(), *fetches], collections)
+    checksums.update(zip(jobs, done, strict=False))
+    return checksums, dict(zip(tables, done[len(jobs) :], strict=True))
+
+
+def _write_chunk(stage: Stage, grid: Grid, index: Index, block: Any) -> str:
+    data = grid.encode(index, block)
+    stage.write(grid.key(index), data)
+    return file_checksum(data)
+
+
+def _finished_chunks(chunks: dict[str, tuple[Array, Index]], stage: Stage) -> dict[str, str]:
+    """Return the checksums of the sound chunks that an interrupted run of this job left."""
+    present = stage.folder.sizes() or {}
+    jobs: dict[str, Job] = {
+        key: (partial(_check_part, stage, array.grid, index), [])
+        for key, (array, index) in chunks.items()
+        if key in present
+    }
+    checked = zip(jobs, run_jobs("resume", list(jobs.values())), strict=True)
+    finished = {key: checksum for key, checksum in checked if checksum}
+    if finished:
+        _log.info("Resuming: %d of %d chunks are finished.", len(finished), len(chunks))
+    return finished
+
+
+def _check_part(stage: Stage, grid: Grid, index: Index) -> str | None:
+    data = stage.folder.read(grid.key(index)) or b""
+    try:
+        grid.decode(index, data)  # Zstandard checks the frame's own checksum
+    except (RuntimeError, ValueError):
+        return None
+    return file_checksum(data)
+
+
+def _delayed_tables(result: xr.Dataset) -> dict[str, Delayed]:
+    sources = {name: table.source for name, table in attached_tables(result).items()}
+    return {name: source for name, source in sources.items() if isinstance(source, Delayed)}
+
+
+def _job_name(result: xr.Dataset, arrays: list[Array]) -> str:
+    """Hash the inputs, settings and version: a Dask name stands for all the work behind it."""
+    names = {a.grid.path: [getattr(a.values, "name", ""), repr(a.grid)] for a in arrays}
+    return json_hash({"arrays": names, "attributes": plain_attrs(result.attrs)})[:32]
+
+
+def _refuse_to_replace_parent(result: xr.Dataset, target: Folder) -> None:
+    """Catch an input that a computed result knows only by its inherited `content_id`."""
+    try:
+        old = read_catalogue(target.address).attrs
+    except PcdcubeError:
+        return
+    if old["content_id"] == result.attrs.get("content_id") and old["kind"] != result.attrs["kind"]:
+        raise PcdcubeError(f"{target} is an input, so it is never replaced. Choose another path.")
+
+
+def _require_space(result: xr.Dataset, stage: Stage) -> None:
+    if not stage.target.is_local:
+        return
+    # Cubes are often mostly empty, and their NaNs take no room.
+    needed = result.nbytes // (20 if result.attrs["kind"] == "cube" else 1)
+    free = shutil.disk_usage(stage.folder.address).free + sum((stage.folder.sizes() or {}).values())
+    if needed > free:
+        advice = (
+            "`evaluate` works straight from the cube, and stores no distances."
+            if result.attrs["kind"] == "pcd"
+            else "Save a slice of it, or use another disk."
+        )
+        raise PcdcubeError(
+            f"{stage.target} would hold {format_bytes(result.nbytes)}, but its disk has "
+            f"{format_bytes(free)} free. {advice}"
+        )
