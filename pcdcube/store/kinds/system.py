@@ -1,7 +1,78 @@
-"""The validated system."""
+"""The validated system, and the result of one case."""
 
 from pcdcube.store.kinds.entries import Kind, Variable
 
-KINDS: dict[str, Kind] = {}
+KINDS = {
+    "system": Kind(
+        "validated system",
+        ("log10_lr", "log10_lr_unbounded", "cllr", "log10_lr_lower", "log10_lr_upper"),
+    ),
+    "case": Kind("case result", ("log10_lr", "log10_lr_unbounded", "share")),
+}
 
-VARIABLES: dict[str, Variable] = {}
+# Scalars, beside the cllr, cllr_min, cllr_cal, eer, n_same and n_different of an evaluation.
+_FIGURES = {
+    "cllr_unbounded": Variable("Cllr before bounding", "bit", "Cllr of log10_lr_unbounded."),
+    "cllr_low": Variable("Cllr, 2.5%", "bit", "Lower end of Cllr over resampled speakers."),
+    "cllr_high": Variable("Cllr, 97.5%", "bit", "Upper end of Cllr over resampled speakers."),
+    "misleading_same": Variable(
+        "misleading same-speaker trials", "1", "Fraction of same-speaker trials with LR below 1."
+    ),
+    "misleading_different": Variable(
+        "misleading different-speaker trials",
+        "1",
+        "Fraction of different-speaker trials with LR above 1.",
+    ),
+    "log10_lr_lower": Variable(
+        "lower bound", "1", "The least log10 LR reported: ELUB, capped by the number of speakers."
+    ),
+    "log10_lr_upper": Variable(
+        "upper bound", "1", "The most log10 LR reported: ELUB, capped by the number of speakers."
+    ),
+}
+
+_TRIALS = {
+    "log10_lr_unbounded": Variable(
+        "log10 likelihood ratio before bounding", "1", "Calibrated, but not held to the bounds."
+    ),
+    # Over threshold.
+    "threshold": Variable("log10 likelihood ratio", "1", "Where the Tippett curves are given."),
+    "tippett_same": Variable(
+        "same-speaker trials above", "1", "Fraction whose unbounded log10 LR exceeds the threshold."
+    ),
+    "tippett_different": Variable(
+        "different-speaker trials above",
+        "1",
+        "Fraction whose unbounded log10 LR exceeds the threshold.",
+    ),
+    # Over speaker.
+    "speaker_cllr": Variable("Cllr of a speaker", "bit", "Over the trials that involve them."),
+    "speaker_log10_lr_same": Variable(
+        "mean log10 LR against themself", "1", "The speaker's mean bounded same-speaker result."
+    ),
+    "speaker_log10_lr_different": Variable(
+        "mean log10 LR against others", "1", "The speaker's mean bounded different-speaker result."
+    ),
+}
+
+_CASE = {
+    "share": Variable(
+        "share of the log10 LR", "1", "What a vowel and band add to the bounded log10 LR."
+    ),
+    "known_tokens": Variable("known tokens", "1", "Tokens of the vowel in the known sample."),
+    "questioned_tokens": Variable(
+        "questioned tokens", "1", "Tokens of the vowel in the questioned sample."
+    ),
+    "same_above": Variable(
+        "same-speaker trials above the case", "1", "Fraction of the validation's, before bounding."
+    ),
+    "different_above": Variable(
+        "different-speaker trials above the case",
+        "1",
+        "Fraction of the validation's, before bounding.",
+    ),
+    "flags": Variable("flags", None, "How this case differs from what was validated."),
+    "limits": Variable("limits", None, "What any result of this system does not show."),
+}
+
+VARIABLES = _FIGURES | _TRIALS | _CASE
