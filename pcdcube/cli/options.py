@@ -20,10 +20,13 @@ class Compute:
         Start a local cluster of this many worker processes.
     scheduler
         Use a running Dask cluster: its scheduler's address, or a scheduler file.
+    memory_limit
+        The memory of each local worker, such as 2GB.
     """
 
     workers: int | None = None
     scheduler: str | None = None
+    memory_limit: str | None = None
 
 
 THREADS = Compute()

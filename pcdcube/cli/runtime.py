@@ -1,30 +1,116 @@
 """What surrounds a command's work: its scheduler, its progress and its summary."""
 
-import json
+import logging
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
+from pcdcube import cluster
 from pcdcube.cli.options import Compute
+from pcdcube.errors import listing
 
 
 @contextmanager
 def computing(where: Compute) -> Iterator[None]:
-    """Run the block's Dask work on the chosen scheduler."""
-    if where.workers is None and where.scheduler is None:
-        yield
-        return
-    from distributed import Client
-
-    local = {"n_workers": where.workers, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with Client(where.scheduler) if where.scheduler else Client(threads_per_worker=1, **local):
+    """Run the block's Dask work on the chosen scheduler, with progress on a terminal."""
+    with _progress() as watcher, _notices(), cluster.computing(**asdict(where), watcher=watcher):
         yield
 
 
 def print_summary(summary: Mapping[str, Any], *, as_json: bool) -> None:
-    """Print a command's result on stdout, as ``name: value`` lines or as JSON."""
+    """Print a command's result on stdout, as JSON or as ``name: value`` lines.
+
+    Values may be NumPy's, lists, mappings or DataFrames.
+
+    >>> print_summary({"best_band": {"a": "0-300", "i": None}, "cllr": 0.123456}, as_json=False)
+    best band:
+      a: 0-300
+      i: none
+    cllr: 0.1235
+    """
+    from pcdcube.store.files import plain, to_json
+
     if as_json:
-        print(json.dumps(summary, ensure_ascii=False))
+        print(to_json(summary))
         return
-    for name, value in summary.items():
-        print(f"{name.replace('_', ' ')}: {value}")
+    for name, value in plain(summary).items():
+        print(*_lines(name.replace("_", " "), value), sep="\n")
+
+
+def _lines(name: str, value: Any) -> list[str]:
+    """Word one entry. Inner names may be users' labels, so they keep their underscores."""
+    if isinstance(value, dict) and value:
+        inner = [line for key, item in value.items() for line in _lines(key, item)]
+    elif isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
+        inner = _table(value)
+    elif isinstance(value, list) and any(
+        isinstance(item, str) and len(item) > 40 for item in value
+    ):
+        inner = [f"- {_word(item)}" for item in value]
+    else:
+        return [f"{_word(name)}: {_word(value)}"]
+    return [f"{_word(name)}:", *(f"  {line}" for line in inner)]
+
+
+def _table(rows: list[dict[str, Any]]) -> list[str]:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [names, *([_word(row.get(name)) for name in names] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _word(value: Any) -> str:
+    if value is None or value in ([], {}):
+        return "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return listing(map(_word, value), most=24)
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    # A label must not be able to send control codes to the terminal.
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
+
+
+@contextmanager
+def _progress() -> Iterator[cluster.Watcher | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "remaining")
+    display = Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=600,  # a task may take minutes
+    )
+    bar = display.add_task("", total=None)
+
+    def show(done: int, total: int) -> None:
+        (task,) = display.tasks
+        if total and (total != task.total or done < task.completed):
+            display.reset(bar, total=total)
+        display.update(bar, completed=done)
+
+    with display:
+        yield show
+
+
+@contextmanager
+def _notices() -> Iterator[None]:
+    """Show what the library logs, such as that a job resumes, on stderr."""
+    logger, handler = logging.getLogger("pcdcube"), logging.StreamHandler()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,6 +1,5 @@
 """What a store records of its making, with nothing private in it."""
 
-import math
 import re
 import shlex
 import sys
@@ -8,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pcdcube.errors import PcdcubeError
+from pcdcube.store.files import plain
 from pcdcube.store.schema import CELL_DIMS
 
 #: Attributes that tell how a store came about, and so are no part of its content.
@@ -58,7 +56,7 @@ def public_command(arguments: Sequence[str]) -> str:
 
 def plain_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     """Return attributes as valid JSON values without absolute paths."""
-    return {str(name): _plain(value, name) for name, value in attrs.items()}
+    return plain(attrs, text=without_folders)
 
 
 def public_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -88,21 +86,3 @@ def _last_name(path: str) -> str:
     if Path(path) == Path.home():
         return "~"
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
-
-
-def _plain(value: Any, name: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return plain_attrs(value)
-    if isinstance(value, list | tuple):
-        return [_plain(item, name) for item in value]
-    if isinstance(value, str | Path):
-        return without_folders(str(value))
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    if value is None or isinstance(value, int | float):
-        return value
-    raise PcdcubeError(
-        f"The attribute {name} is a {type(value).__name__}; a store holds text, numbers and lists."
-    )

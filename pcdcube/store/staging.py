@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from pcdcube.errors import PcdcubeError
 from pcdcube.store.location import ROOT, Folder
 
-_LOCK, _OLD, _PUBLISHING = "lock", "old", "publishing"
+_LOCK, _OLD, _PUBLISHING, _SCRATCH = "lock", "old", "publishing", "scratch"
 
 
 def work_folder(target: Folder) -> Folder:
@@ -40,7 +40,9 @@ class Stage:
         """Keep this job's finished parts, and clear those of any other."""
         _clear(work_folder(self.target), keep=(_LOCK, self.job))
         if self.target.is_local:
-            Path(self.folder.address).mkdir(exist_ok=True)
+            with write_errors(self.target):
+                for name in (self.job, _SCRATCH):
+                    Path(work_folder(self.target).address, name).mkdir(exist_ok=True)
 
     def write(self, key: str, data: bytes) -> None:
         """Write one file, whole or not at all."""
@@ -49,16 +51,17 @@ class Stage:
                 system, path = self.folder.filesystem()
                 system.pipe_file(f"{path}/{key}", data)
                 return
-            file = Path(self.folder.address, key)
-            if not Path(self.folder.address).is_dir():
+            stage = Path(self.folder.address)
+            if not stage.is_dir():
                 raise PcdcubeError(
                     f"A worker cannot see the folder of {self.target}. "
                     "Write to a disk that all workers share, or to an S3 URL."
                 )
-            aside = Path(work_folder(self.target).address, uuid.uuid4().hex)
+            aside = Path(work_folder(self.target).address, _SCRATCH, uuid.uuid4().hex)
             aside.write_bytes(data)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            aside.replace(file)
+            for folder in reversed(Path(key).parents[:-1]):  # a straggler must not remake the stage
+                (stage / folder).mkdir(exist_ok=True)
+            aside.replace(stage / key)
 
     def publish(self) -> None:
         """Put the finished store in the target's place."""
@@ -79,7 +82,7 @@ class Stage:
         target, staged = Path(self.target.address), Path(self.folder.address)
         if target.exists():
             for file in filter(Path.is_file, staged.rglob("*")):
-                flush(file)  # or a power cut could take both stores
+                _flush(file)  # or a power cut could take both stores
             target.rename(Path(work_folder(self.target).address, _OLD))
         staged.rename(target)
 
@@ -94,6 +97,20 @@ class Stage:
         system.copy([f"{staged}/{key}" for key in keys], [f"{target}/{key}" for key in keys])
         system.cp_file(f"{staged}/{ROOT}", f"{target}/{ROOT}")
         system.rm_file(f"{work_folder(self.target).filesystem()[1]}/{_PUBLISHING}")
+
+
+@contextmanager
+def staged_file(target: Folder) -> Iterator[Path]:
+    """Give the holder of a local `claim` a path to write, which then replaces `target`."""
+    work = work_folder(target)
+    aside = Path(work.address, f"new-{target.name}")
+    try:
+        with write_errors(target):
+            yield aside
+            _flush(aside)
+            aside.replace(target.address)
+    finally:
+        _clear(work, keep=(_LOCK,))
 
 
 @contextmanager
@@ -137,7 +154,7 @@ def write_errors(target: Folder) -> Iterator[None]:
         raise PcdcubeError(f"Cannot write {target}: {cause}.") from None
 
 
-def flush(file: Path) -> None:
+def _flush(file: Path) -> None:
     """Wait until a file is on the disk."""
     with file.open("rb+") as opened:
         os.fsync(opened.fileno())
@@ -163,7 +180,7 @@ def _recover(target: Folder) -> None:
     if old.exists() and not Path(target.address).exists():
         old.rename(target.address)
     elif old.exists():
-        shutil.rmtree(old)
+        _remove(work / _OLD)
 
 
 def _clear(folder: Folder, keep: tuple[str, ...]) -> None:
@@ -180,6 +197,8 @@ def _remove(folder: Folder) -> None:
         if files := system.find(path):
             system.rm(files)
     elif Path(folder.address).is_dir():
-        shutil.rmtree(folder.address, ignore_errors=True)
+        path = Path(folder.address)
+        # Once renamed, the folder is out of reach of tasks that are still running.
+        shutil.rmtree(path.rename(path.with_name(uuid.uuid4().hex)), ignore_errors=True)
     else:
         Path(folder.address).unlink(missing_ok=True)
