@@ -1,0 +1,252 @@
+"""Reading a table as people save it: any separator, a title above the header, CSV or workbook."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.labels import clean_label
+from pcdcube.tables.text import open_text
+from pcdcube.tables.write import unescape_formula
+
+#: The header must be among this many rows at the top.
+MAX_TITLE_ROWS = 100
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_SEPARATORS = ",;\t"
+_PIECE_CELLS = 200_000
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+
+Row = list[str]
+
+
+class Place(NamedTuple):
+    """Where a piece of a text table begins: its first row's number, and the file position."""
+
+    row: int
+    position: int
+
+
+def read_table(path: str | Path, required: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a CSV, TSV or workbook as trimmed NFC text, indexed by row number in the file.
+
+    The header is the first row that holds the `required` columns. Column names come back in
+    lower case, with underscores for spaces. Blank rows and unnamed columns are left out.
+
+    >>> _ = Path("t.csv").write_text("My corpus\\nSpeaker;Age\\n007;31\\n\\nNA;45\\n")
+    >>> read_table("t.csv", required=["speaker"]).to_dict("index")
+    {3: {'speaker': '007', 'age': '31'}, 5: {'speaker': 'NA', 'age': '45'}}
+    """
+    return pd.concat([piece for _, piece in TableReader.open(path, required).pieces()])
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """A table whose header is found, to be read in pieces of bounded size."""
+
+    path: Path
+    header: tuple[str, ...]
+    header_row: int
+    #: The separator of a text table, or the name of a workbook's sheet.
+    layout: str
+
+    @classmethod
+    def open(cls, path: str | Path, required: Sequence[str] = ()) -> "TableReader":
+        """Find the one sheet or separator, and the row, that give the required columns."""
+        path = Path(path).expanduser()
+        tops = _sheet_tops(path) if _is_workbook(path) else _text_tops(path)
+        rows = [
+            cls(path, tuple(map(_column_name, row)), number, layout)
+            for layout, top in tops.items()
+            for number, row in enumerate(top, 1)
+            if any(map(str.strip, row))
+        ]
+        if not rows:
+            raise PcdcubeError(f"{path} is empty.")
+        best = max(rows, key=lambda row: row._fit(required))
+        if missing := [name for name in required if name not in best.header]:
+            raise PcdcubeError(
+                f"{path} has no column {listing(missing)}: row {best.header_row} holds "
+                f"{listing(name[:40] for name in best.columns)}. "
+                f"The header must name {listing(required)}."
+            )
+        sheets = {row.layout for row in rows if set(required) <= set(row.header)}
+        if required and _is_workbook(path) and len(sheets) > 1:
+            raise PcdcubeError(
+                f"{path} has such a table on each of the sheets {listing(sorted(sheets))}. "
+                "Put all rows on one sheet, or save the right sheet as its own file."
+            )
+        if twice := sorted({name for name in best.columns if best.header.count(name) > 1}):
+            raise PcdcubeError(f"{path} has more than one column {listing(twice)}. Keep one.")
+        return best
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that have one."""
+        return [name for name in self.header if name]
+
+    def pieces(
+        self, numeric: Sequence[str] = (), start: Place | None = None
+    ) -> Iterator[tuple[Place | None, pd.DataFrame]]:
+        """Yield the rows in pieces, each with the `start` that reads it again.
+
+        A workbook's pieces have no such place. Columns in `numeric` are bound for `numbers`, so
+        they are not cleaned.
+        """
+        found = False
+        for first, place, rows in (
+            self._sheet_rows() if _is_workbook(self.path) else self._text_rows(start)
+        ):
+            if len(piece := self._frame(rows, first, numeric)):
+                found = True
+                yield place, piece
+        if not found:
+            raise PcdcubeError(f"{self.path} has a header but no rows.")
+
+    def _fit(self, required: Sequence[str]) -> tuple[int, int]:
+        """Rank a row as the header: by required columns, or by width when none are required."""
+        if not required:
+            return len(self.columns), -self.header_row
+        return len(set(required).intersection(self.header)), len(self.columns)
+
+    def _batch(self, rows: Iterable[Row]) -> list[Row]:
+        return list(islice(rows, max(1, _PIECE_CELLS // len(self.header))))
+
+    def _sheet_rows(self) -> Iterator[tuple[int, None, list[Row]]]:
+        rows = islice(_read_sheets(self.path)[self.layout], self.header_row, None)
+        first = self.header_row + 1
+        while batch := self._batch(rows):
+            yield first, None, batch
+            first += len(batch)
+
+    def _text_rows(self, start: Place | None) -> Iterator[tuple[int, Place, list[Row]]]:
+        with open_text(self.path) as file:
+            # Iterating over the file itself would switch off tell().
+            rows = _split(iter(file.readline, ""), self.layout)
+            place = start or Place(self.header_row + 1, 0)
+            try:
+                if start:
+                    file.seek(start.position)
+                else:
+                    list(islice(rows, self.header_row))
+                    place = Place(place.row, file.tell())
+                while batch := self._batch(rows):
+                    yield place.row, place, batch
+                    place = Place(place.row + len(batch), file.tell())
+            except (csv.Error, UnicodeError) as error:
+                raise PcdcubeError(
+                    f"Cannot read {self.path} from row {place.row} on: {error}. "
+                    "Look for an unclosed quotation mark, and save the file as UTF-8."
+                ) from None
+
+    def _frame(self, rows: list[Row], first: int, numeric: Sequence[str]) -> pd.DataFrame:
+        width = max(position for position, name in enumerate(self.header, 1) if name)
+        numbers, kept = [], []
+        for number, row in enumerate(rows, first):
+            if (row and row[0].strip()) or any(map(str.strip, row)):
+                numbers.append(number)
+                kept.append(row if len(row) == width else self._fitted(row, width, number))
+        cells = np.array(kept, dtype=object).reshape(len(kept), width)
+        columns = {
+            name: cells[:, at] if name in numeric else _map_distinct(self._clean, cells[:, at])
+            for at, name in enumerate(self.header)
+            if name
+        }
+        table = pd.DataFrame(columns, index=pd.Index(numbers, name="row"), dtype=object)
+        table.attrs = {"path": str(self.path), "decimal_comma": self.layout == ";"}
+        return table
+
+    def _fitted(self, row: Row, width: int, number: int) -> Row:
+        """Pad a short row. A long one has shifted cells, unless the header has room for them."""
+        if any(map(str.strip, row[len(self.header) :])):
+            raise PcdcubeError(
+                f"{self.path}, row {number}: {len(row)} cells under a header of "
+                f"{len(self.header)}. Put quotation marks round any cell that holds "
+                f"{self.layout!r}, such as a number with a decimal comma."
+            )
+        return row[:width] + [""] * (width - len(row))
+
+    def _clean(self, cell: str) -> str:
+        text = clean_label(cell.translate(_INVISIBLE))
+        return unescape_formula(text) if text[:1] == "'" and not _is_workbook(self.path) else text
+
+
+def _map_distinct(function: Callable[[str], str], cells: np.ndarray) -> np.ndarray:
+    """Apply a function once for each distinct cell, so that equal cells share one string."""
+    results = {cell: function(cell) for cell in set(cells)}
+    return np.array([results[cell] for cell in cells], dtype=object)
+
+
+def _column_name(cell: str) -> str:
+    name = unicodedata.normalize("NFKC", unescape_formula(cell.translate(_INVISIBLE))).lower()
+    return re.sub(r"\s+", "_", re.sub(r"[(\[](s|sec|hz)[)\]]\s*$", "", name).strip())
+
+
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in _WORKBOOKS
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Split lines into cells, noticing an unclosed quote, which would swallow the later rows."""
+    ended = False
+
+    def watched() -> Iterator[str]:
+        nonlocal ended
+        yield from lines
+        ended = True
+
+    for row in csv.reader(watched(), delimiter=separator, skipinitialspace=True):
+        if ended:
+            raise csv.Error("the file ends inside a quoted cell")
+        yield row
+
+
+def _text_tops(path: Path) -> dict[str, list[Row]]:
+    with open_text(path) as file:
+        try:
+            lines = [file.readline(2**16) for _ in range(MAX_TITLE_ROWS)]
+            return {
+                separator: list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+                for separator in _SEPARATORS
+            }
+        except (csv.Error, UnicodeError):
+            raise PcdcubeError(f"{path} is not a table. Save it as CSV or xlsx.") from None
+
+
+def _sheet_tops(path: Path) -> dict[str, list[Row]]:
+    return {name: list(islice(rows, MAX_TITLE_ROWS)) for name, rows in _read_sheets(path).items()}
+
+
+def _read_sheets(path: Path) -> dict[str, Iterator[Row]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except FileNotFoundError:
+        raise PcdcubeError(f"{path} does not exist.") from None
+    except CalamineError as error:
+        raise PcdcubeError(
+            f"Cannot read {path} as a workbook: {error}. Save it again, as xlsx or CSV."
+        ) from None
+    return {
+        name: (list(map(_cell_text, row)) for row in sheet.iter_rows())
+        for name, sheet in sheets.items()
+        if sheet.height
+    }
+
+
+def _cell_text(value: Any) -> str:
+    """Write a workbook's cell as the sheet shows it: 1, not 1.0; a date without midnight."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)

@@ -1,0 +1,113 @@
+"""Numbers from a table's text, and one message for all of its bad rows."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from pcdcube.errors import PcdcubeError
+
+_SHOWN_FAULTS = 40
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_BLANKS = {"", "na", "nan", "n/a", "#n/a", "--undefined--"}
+
+
+class RowFaults:
+    """Collects what is wrong with a table's rows, so that one message can name them all."""
+
+    def __init__(self, path: object) -> None:
+        self._path = path
+        self._first: list[tuple[int, str]] = []
+        self._count = 0
+
+    def add(self, row: int, cause: str) -> None:
+        """Note one fault."""
+        self._count += 1
+        self._first.append((int(row), cause))
+        if len(self._first) > 100 * _SHOWN_FAULTS:
+            self._first = sorted(self._first)[:_SHOWN_FAULTS]
+
+    def add_all(self, rows: Iterable[int], cause: str) -> None:
+        """Note the same fault in several rows."""
+        for row in rows:
+            self.add(row, cause)
+
+    def refuse(self) -> None:
+        """Raise a PcdcubeError if any fault was noted."""
+        lines = [f"row {row}: {cause}" for row, cause in sorted(self._first)[:_SHOWN_FAULTS]]
+        if self._count == 1:
+            raise PcdcubeError(f"{self._path}, {lines[0]}")
+        if self._count > len(lines):
+            lines.append(f"and {self._count - len(lines):,} more.")
+        if lines:
+            raise PcdcubeError("\n  ".join([f"{self._path} has {self._count:,} faults:", *lines]))
+
+
+def numbers(
+    table: pd.DataFrame,
+    columns: Sequence[str],
+    *,
+    allow_blank: bool = False,
+    faults: RowFaults | None = None,
+) -> np.ndarray:
+    """Return columns of `read_table`'s text as finite float64 numbers, over (row, column).
+
+    Decimal commas are read. With `allow_blank`, an empty cell or NA is NaN. Any other cell is
+    refused or, if `faults` is given, noted there and returned as infinity.
+
+    >>> numbers(pd.DataFrame({"lo": ["0,5", "1e3"]}), ["lo"]).tolist()
+    [[0.5], [1000.0]]
+    """
+    found = faults or RowFaults(table.attrs.get("path", "The table"))
+    cells = table[list(columns)].to_numpy(dtype=object)
+    values = np.column_stack([_parse_column(column) for column in cells.T])
+    for row, column in np.argwhere(np.isinf(values) if allow_blank else ~np.isfinite(values)):
+        text = cells[row, column].strip()
+        shown = repr(text[:40]) if text else "empty"
+        found.add(table.index[row], f"{columns[column]} is {shown}; expected a number.")
+        values[row, column] = np.inf
+    if not table.attrs.get("decimal_comma"):
+        for row, column in _ambiguous_commas(cells):
+            found.add(
+                table.index[row],
+                f"{columns[column]} is {cells[row, column]!r}, whose comma may mark decimals or "
+                "thousands. Write it with a decimal point and no grouping.",
+            )
+    if faults is None:
+        found.refuse()
+    return values
+
+
+def _parse_column(cells: np.ndarray) -> np.ndarray:
+    """Return numbers, with NaN for a blank and infinity for anything else."""
+    text = "\0".join(cells)
+    # float() reads 1_0 as ten.
+    if "_" not in text:
+        with suppress(ValueError):
+            plain = np.array(text.replace(",", ".").split("\0"), object) if "," in text else cells
+            return plain.astype(np.float64).reshape(len(cells))
+    return np.array([_parse(cell) for cell in cells], np.float64)
+
+
+def _parse(cell: str) -> float:
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if _NUMBER.fullmatch(text):
+        return float(text.replace(",", "."))
+    return np.nan if text.lower() in _BLANKS else np.inf
+
+
+def _ambiguous_commas(cells: np.ndarray) -> list[tuple[int, int]]:
+    """Locate numbers like 1,900, unless another number shows that commas mark decimals."""
+    if "," not in "".join(cells.ravel()):
+        return []
+    places = []
+    for (row, column), cell in np.ndenumerate(cells):
+        if _GROUPED.fullmatch(cell.strip()):
+            places.append((row, column))
+        elif "," in cell:
+            return []
+    return places
