@@ -31,6 +31,14 @@ class Catalogue:
     def checksums(self) -> dict[str, str]:
         return self.nodes[CHECKSUMS]["attributes"]
 
+    def unlisted_files(self) -> dict[str, bytes]:
+        """Return the two files that cannot have an entry: the list itself, and the root."""
+        files = {key: read_listed(self.location, key) for key in (f"{CHECKSUMS}/{ROOT}", ROOT)}
+        for key, listed in zip(files, map(_checksums_in, files.values()), strict=True):
+            if listed != self.checksums:
+                raise damaged(self.location, f"{key} does not list the store's checksums")
+        return files
+
     def require_complete(self) -> None:
         """Refuse a store with a lost or cut file, as far as a listing shows."""
         sizes = self.location.sizes()
@@ -83,6 +91,14 @@ def is_store_root(data: bytes | None) -> bool:
 
 def read_checked(location: Location, key: str, checksum: str) -> bytes:
     """Return a file's bytes, provided that they are those that were written."""
+    data = read_listed(location, key)
+    if file_checksum(data) != checksum:
+        raise damaged(location, f"{key} does not match its checksum")
+    return data
+
+
+def read_listed(location: Location, key: str) -> bytes:
+    """Return the bytes of a file that the catalogue lists."""
     data = location.read(key)
     if data is None:
         if location.read(ROOT) is None:
@@ -91,8 +107,6 @@ def read_checked(location: Location, key: str, checksum: str) -> bytes:
                 "or is it on a disk that the workers do not share?"
             )
         raise _incomplete(location, [key])
-    if file_checksum(data) != checksum:
-        raise damaged(location, f"{key} does not match its checksum")
     return data
 
 
@@ -105,6 +119,15 @@ def json_hash(document: Mapping[str, Any]) -> str:
 def damaged(location: Location, fault: str) -> PcdcubeError:
     """Word the refusal of a damaged store."""
     return PcdcubeError(f"{location} is damaged: {fault}. {_REMEDY}")
+
+
+def _checksums_in(data: bytes) -> Any:
+    try:
+        node = json.loads(data)
+        inner = (node.get("consolidated_metadata") or {}).get("metadata", {}).get(CHECKSUMS, node)
+        return inner["attributes"]
+    except (ValueError, AttributeError, KeyError):
+        return None
 
 
 def _incomplete(location: Location, lost: list[str]) -> PcdcubeError:
