@@ -1,5 +1,6 @@
 """Sorting a result's bands into the families that are drawn and explored as one."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ class Family(NamedTuple):
     members: np.ndarray
 
 
-def band_families(lo: np.ndarray, hi: np.ndarray) -> list[Family]:
+def band_families(lo: np.ndarray, hi: np.ndarray, named: Sequence[int] = ()) -> list[Family]:
     """Group bands by their edges in Hz. A band may be in several families, and is in one at least.
+
+    The bands at the positions `named` count as single bands, whatever else they are.
 
     >>> lo = np.array([0, 100, 200, 300, 300])
     >>> [(f.name, f.members.tolist()) for f in band_families(lo, lo + [300, 300, 300, 300, 3100])]
@@ -37,6 +40,7 @@ def band_families(lo: np.ndarray, hi: np.ndarray) -> list[Family]:
     if np.sum(lo == 0) >= _FEWEST:
         found.append(("cumulative", "from 0 Hz", lo == 0))
     alone = ~np.any([np.zeros(len(lo), bool), *(chosen for *_, chosen in found)], axis=0)
+    alone[list(named)] = True
     if alone.any():
         found.append(("single", "single bands", alone))
     order = np.lexsort((hi, lo))

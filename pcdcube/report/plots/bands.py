@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from pcdcube.errors import PcdcubeError
 from pcdcube.report import style
 from pcdcube.report.families import Family, band_families
-from pcdcube.report.plots.slices import each, heading, only, quantity, variable
+from pcdcube.report.plots.slices import each, heading, only, quantity, variable, with_dims
 
 #: Named frequency ranges in Hz, as ``{"F2": (1900, 2400)}`` or as a band set.
 Regions = Mapping[str, tuple[float, float]] | xr.Dataset
@@ -188,7 +188,7 @@ def mark_regions(regions: Regions, values: xr.DataArray, *, ax: Axes) -> None:
 def _over_bands(values: xr.DataArray) -> xr.DataArray:
     if "band_lo" not in values.coords:
         raise PcdcubeError("This plot needs values over bands, with band_lo and band_hi.")
-    return (values if "band" in values.dims else values.expand_dims("band")).compute()
+    return with_dims(values, ["band"]).compute()
 
 
 def _reference_line(ax: Axes) -> None:

@@ -2,11 +2,14 @@
 
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
+from typing import TypeVar
 
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.store.schema import sole_variable
+from pcdcube.store.schema import label_array, sole_variable
+
+Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 
 
 def variable(result: xr.Dataset | xr.DataArray, name: str) -> xr.DataArray:
@@ -30,7 +33,16 @@ def only(values: xr.DataArray, dims: Sequence[str]) -> xr.DataArray:
             )
     if absent := [dim for dim in dims if dim not in values.coords]:
         raise PcdcubeError(f"This plot needs values over {listing(absent)}.")
-    return values.expand_dims([dim for dim in dims if dim not in values.dims]).transpose(*dims)
+    return with_dims(values, dims)
+
+
+def with_dims(values: Labelled, dims: Sequence[str]) -> Labelled:
+    """Put `dims` first, restoring those that were selected or reduced away."""
+    for dim in dims:
+        if dim not in values.dims:
+            label = values[dim].item() if dim in values.coords else "all"
+            values = values.drop_vars(dim, errors="ignore").expand_dims({dim: label_array([label])})
+    return values.transpose(*dims, ...)
 
 
 def each(values: xr.DataArray, keep: Sequence[str]) -> Iterator[tuple[str, dict[Hashable, int]]]:

@@ -1,0 +1,113 @@
+"""What a page says of its results' origins: notices, exclusions, settings and provenance."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from pcdcube.errors import listing
+from pcdcube.report.sections import Section, Table
+from pcdcube.report.sources import Source
+from pcdcube.report.wording import count
+from pcdcube.store.kinds import KINDS
+from pcdcube.store.provenance import plain_attrs, public_table
+from pcdcube.store.side_tables import attached_tables, side_table
+
+_UNITS = {"sample_rate": "Hz", "frame_length": "s", "frame_step": "s"}
+# A case's sections already give these in full.
+_SAID_ABOVE = (
+    "statement",
+    "same_speaker_proposition",
+    "different_speaker_proposition",
+    "reference_population",
+)
+_PROVENANCE = {
+    "command": "Made by",
+    "history": "Earlier steps",
+    "pcdcube_version": "pcdcube version",
+    "content_id": "Content hash",
+    "derived_from": "Hash of its input",
+}
+
+
+def notices(sources: Sequence[Source]) -> list[str]:
+    """Say, for the head of the page, which data are synthetic and which channels simulated."""
+    said = []
+    if synthetic := [source.name for source in sources if source.result.attrs.get("synthetic")]:
+        which = (
+            "The data" if len(synthetic) == len(sources) else f"The data of {listing(synthetic)}"
+        )
+        said.append(f"{which} are synthetic: these results say nothing about real speakers.")
+    channels = [c for source in sources for c in source.result.attrs.get("simulated_channels", ())]
+    if channels:
+        said.append(
+            f"Simulated channels: {listing(dict.fromkeys(channels))}. They were made by processing "
+            "another channel's audio, and may be kinder than real transmission."
+        )
+    return said
+
+
+def sections(sources: Sequence[Source]) -> list[Section]:
+    """Return the closing sections of a page."""
+    return [*_exclusions(sources), _settings(sources), _provenance(sources)] if sources else []
+
+
+def _exclusions(sources: Sequence[Source]) -> list[Section]:
+    text, tables = [], []
+    for name, result, _ in sources:
+        if "exclusions" not in attached_tables(result):
+            continue
+        excluded = public_table(side_table(result, "exclusions"))
+        text.append(f"{name}: {count(len(excluded), 'token')} excluded.")
+        if len(excluded):
+            reasons = excluded["reason"].value_counts().rename_axis("Reason").to_frame("Tokens")
+            tables.append(Table(reasons, f"Why tokens were excluded from {name}."))
+            tables.append(Table(excluded, f"The tokens excluded from {name}."))
+    return [Section("Exclusions", text=text, tables=tables)] if text else []
+
+
+def _settings(sources: Sequence[Source]) -> Section:
+    """List each distinct value of a setting once, with the results that have it."""
+    holders: dict[tuple[str, str], list[str]] = {}
+    for source in sources:
+        for name, value in plain_attrs(source.result.attrs).items():
+            if name not in ("kind", "format_version", *_PROVENANCE, *_SAID_ABOVE):
+                text = f"{_text(value)} {_UNITS.get(name, '')}".strip()
+                holders.setdefault((name, text), []).append(source.name)
+    rows = [
+        (*setting, "all" if len(names) == len(sources) else ", ".join(names))
+        for setting, names in sorted(holders.items(), key=lambda item: item[0][0])
+    ]
+    frame = pd.DataFrame(rows, columns=["Setting", "Value", "Results"])
+    frame = frame if len(sources) > 1 else frame.drop(columns="Results")
+    return Section("Settings", tables=[Table(frame, "The settings that the results record.")])
+
+
+def _provenance(sources: Sequence[Source]) -> Section:
+    tables = []
+    for name, result, _ in sources:
+        attrs = plain_attrs(result.attrs)
+        rows = [("Kind", KINDS[attrs["kind"]].title)]
+        if "source" not in result.encoding:
+            # What it inherited describes its input, since only saving gives a result its own.
+            rows.append(("Stored", "no"))
+            own = {
+                "pcdcube_version": attrs["pcdcube_version"],
+                "derived_from": attrs.get("content_id"),
+            }
+            attrs = own | {
+                "history": "\n".join(filter(None, map(attrs.get, ("history", "command"))))
+            }
+        rows += [(title, _text(attrs[key])) for key, title in _PROVENANCE.items() if attrs.get(key)]
+        if files := len(side_table(result, "sources")):
+            rows.append(("Source files", f"{files:,}, whose hashes are kept with it"))
+        tables.append(Table(pd.DataFrame(rows, columns=["Item", "Record"]), name))
+    return Section("Provenance", tables=tables)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return listing(map(_text, value), most=40) or "none"
+    return "unknown" if value is None else str(value)

@@ -1,0 +1,33 @@
+"""The section that a page gives each kind of result."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pcdcube.report.chapters import casework, corpus, generic, sweeps, trials
+from pcdcube.report.sections import Section
+from pcdcube.report.sources import Source
+
+# In page order: conclusions first, and their material last.
+_CHAPTERS: dict[str, Callable[[Source], Section | list[Section]]] = {
+    "case": casework.case,
+    "system": casework.system,
+    "evaluation": sweeps.evaluation,
+    "fratio": sweeps.fratio,
+    "likelihood_ratios": trials.likelihood_ratios,
+    "pcd": trials.distances,
+    "cube": corpus.cube,
+}
+
+
+def chapters(sources: Sequence[Source]) -> list[Section]:
+    """Write a section for each result. Two of one kind are told apart by their names."""
+    totals = Counter(source.kind for source in sources)
+    rank = {kind: position for position, kind in enumerate(_CHAPTERS)}
+    sections = []
+    for source in sorted(sources, key=lambda source: rank.get(source.kind, len(rank))):
+        written = _CHAPTERS.get(source.kind, generic.any_result)(source)
+        suffix = f": {source.name}" if totals[source.kind] > 1 else ""
+        for section in written if isinstance(written, list) else [written]:
+            sections.append(replace(section, title=section.title + suffix))
+    return sections

@@ -1,0 +1,182 @@
+"""Sections on a validated system and on one case. They speak of support, never of identity."""
+
+import pandas as pd
+import xarray as xr
+
+from pcdcube.report import plots, wording
+from pcdcube.report.chapters import cautions
+from pcdcube.report.chapters.panels import panel
+from pcdcube.report.plots.slices import each
+from pcdcube.report.plots.trials import thinned
+from pcdcube.report.sections import Section, Table
+from pcdcube.report.sources import Source
+from pcdcube.report.wording import number, percent, ratio
+
+_BOUNDS = " Grey areas lie beyond the bounds, to which a reported LR is held."
+_DET = (
+    "DET plot: the two error rates as the decision threshold moves, on the convex hull of the ROC. "
+    "Nearer the lower left corner is better. The dot marks the equal error rate."
+)
+_ECE = (
+    "Empirical cross-entropy at each prior. The LRs help wherever the solid curve lies under the "
+    "dotted one, which ignores them. The gap to the dashed curve is lost to imperfect calibration."
+)
+_PAV = (
+    "Calibration: each log10 LR against the value that the trials themselves support, by the "
+    "pool-adjacent-violators algorithm. Well calibrated LRs follow the diagonal."
+)
+_SPEAKERS = (
+    "Each speaker's mean log10 LR against their own other recording and against other speakers, "
+    "from the speaker for whom the system does worst to the one for whom it does best."
+)
+
+
+def system(source: Source) -> Section:
+    """Say how a system did on speakers that it had not seen."""
+    result = source.result
+    trials = thinned(result.log10_lr).compute()
+    drawn = [(plots.det, _DET), (plots.ece, _ECE), (plots.pav, _PAV)]
+    return Section(
+        "The validated system",
+        findings=_validation_findings(result),
+        cautions=[
+            "A validation holds only for speakers, speech and recording conditions like those that "
+            "it used.",
+            *cautions.of_settings(result.attrs),
+        ],
+        text=[
+            wording.CLLR,
+            *cautions.of_thinning(trials.known_speaker.size, result.known_speaker.size),
+        ],
+        plots=[
+            panel(plots.tippett, wording.TIPPETT + _BOUNDS, result),
+            *(panel(draw, caption, trials) for draw, caption in drawn),
+            panel(plots.speaker_results, _SPEAKERS, result),
+        ],
+        tables=[_validation_table(result), _hardest_speakers(result)],
+    )
+
+
+def case(source: Source) -> list[Section]:
+    """Give a case's result, what it was weighed against, and the validation behind it."""
+    result = source.result.compute()
+    attrs = result.attrs
+    propositions = Section(
+        "Propositions",
+        findings=[
+            f"Same speaker: {attrs['same_speaker_proposition']}",
+            f"Different speakers: {attrs['different_speaker_proposition']}",
+        ],
+    )
+    shares = "What each vowel and band adds to the reported log10 LR. The bars sum to it."
+    outcome = Section(
+        "Result",
+        findings=[attrs["statement"], *_bounding(result)],
+        cautions=[*result["flags"].values, *result["limits"].values],
+        text=[
+            "A likelihood ratio (LR) says how much more probable the measurements are under one "
+            "proposition than under the other. It is not the probability that either is true, "
+            "which also depends on the other evidence in the case.",
+        ],
+        plots=[panel(plots.shares, shares, result)],
+        tables=[_samples_table(result), _shares_table(result)],
+    )
+    population = Section("Reference population", findings=[attrs["reference_population"]])
+    validation = Section(
+        "Validation",
+        findings=[*_validation_findings(result), _place(result)],
+        cautions=cautions.of_settings(attrs),
+        text=[wording.CLLR],
+        plots=[panel(plots.tippett, wording.TIPPETT + _BOUNDS, result)],
+        tables=[_validation_table(result)],
+    )
+    return [outcome, propositions, population, validation]
+
+
+def _bounding(case: xr.Dataset) -> list[str]:
+    reported = f"The log10 likelihood ratio is {ratio(case.log10_lr)}."
+    if case.log10_lr_lower <= case.log10_lr_unbounded <= case.log10_lr_upper:
+        return [reported]
+    return [
+        f"{reported} That is the bound of what the validation supports. The model's own value, "
+        f"{ratio(case.log10_lr_unbounded)}, lies beyond it and should not be relied on."
+    ]
+
+
+def _place(case: xr.Dataset) -> str:
+    return (
+        f"Before bounding, {percent(case.same_above)} of the same-speaker trials and "
+        f"{percent(case.different_above)} of the different-speaker trials gave a higher LR than "
+        "this case."
+    )
+
+
+def _validation_findings(result: xr.Dataset) -> list[str]:
+    verdict = (
+        "Its LRs were more useful than none."
+        if result.cllr_high < 1
+        else "That does not show its LRs to be more useful than none."
+    )
+    return [
+        f"Tested on {wording.count(result.n_speakers, 'speaker')} "
+        f"({wording.comparison(result.attrs)}), the system has a Cllr of {number(result.cllr)}, "
+        f"with a 95% interval of {number(result.cllr_low)} to {number(result.cllr_high)}; 0 is "
+        f"perfect and 1 is no information. {verdict}",
+        f"The LR pointed the wrong way in {percent(result.misleading_same)} of "
+        f"{wording.count(result.n_same, 'same-speaker trial')} and in "
+        f"{percent(result.misleading_different)} of "
+        f"{wording.count(result.n_different, 'different-speaker trial')}. These data support "
+        f"log10 LRs from {ratio(result.log10_lr_lower)} to {ratio(result.log10_lr_upper)}, and "
+        "none is reported beyond them.",
+    ]
+
+
+def _validation_table(result: xr.Dataset) -> Table:
+    rows = {
+        "Speakers": number(result.n_speakers),
+        "Same-speaker trials": number(result.n_same),
+        "Different-speaker trials": number(result.n_different),
+        "Cllr": number(result.cllr),
+        "Cllr, 95% interval over speakers": f"{number(result.cllr_low)} to {number(result.cllr_high)}",
+        "Cllr before bounding": number(result.cllr_unbounded),
+        "Cllr min": number(result.cllr_min),
+        "Equal error rate": percent(result.eer),
+        "Same-speaker trials with LR below 1": percent(result.misleading_same),
+        "Different-speaker trials with LR above 1": percent(result.misleading_different),
+        "Bounds on log10 LR": f"{ratio(result.log10_lr_lower)} to {ratio(result.log10_lr_upper)}",
+    }
+    frame = pd.DataFrame(rows.items(), columns=["Measure", "Value"])
+    return Table(frame, "The validation. Nothing that scored a trial was trained on its speakers.")
+
+
+def _hardest_speakers(system: xr.Dataset) -> Table:
+    columns = {
+        "speaker_cllr": "Cllr",
+        "speaker_log10_lr_same": "Mean log10 LR, same speaker",
+        "speaker_log10_lr_different": "Mean log10 LR, other speakers",
+    }
+    frame = pd.DataFrame({title: system[name].to_series() for name, title in columns.items()})
+    hardest = frame.nlargest(10, "Cllr").rename_axis("Speaker")
+    return Table(hardest, "The speakers for whom the system does worst.")
+
+
+def _samples_table(case: xr.Dataset) -> Table:
+    rows = [
+        (side.capitalize(), case.attrs[f"{side}_sample"], int(case[f"{side}_tokens"].sum()))
+        for side in ("known", "questioned")
+    ]
+    return Table(pd.DataFrame(rows, columns=["Sample", "Source", "Tokens"]), "The two samples.")
+
+
+def _shares_table(case: xr.Dataset) -> Table:
+    rows = [
+        {
+            "Vowel": point.vowel.item(),
+            "Band": wording.band_name(point),
+            "Known tokens": point.known_tokens.item(),
+            "Questioned tokens": point.questioned_tokens.item(),
+            "Share of the log10 LR": point.share.item(),
+        }
+        for point in (case.isel(at) for _, at in each(case.share, []))
+    ]
+    return Table(pd.DataFrame(rows), "Tokens of each vowel, and its share in the result.")

@@ -1,0 +1,57 @@
+"""The section on a cube: how much material there is, and where it has gaps."""
+
+import pandas as pd
+import xarray as xr
+
+from pcdcube.errors import listing
+from pcdcube.report import plots
+from pcdcube.report.chapters.panels import panel
+from pcdcube.report.sections import Section, Table
+from pcdcube.report.sources import Source
+from pcdcube.report.wording import count
+from pcdcube.store.info import info
+from pcdcube.store.schema import CELL_DIMS
+
+
+def cube(source: Source) -> Section:
+    """Count a cube's tokens, and name the speakers who lack a session, channel or vowel."""
+    counted = source.result.assign(n_tokens=source.result.n_tokens.compute())
+    described = info(counted)
+    sizes = [count(counted.sizes[dim], dim) for dim in ("speaker", "vowel", "session", "channel")]
+    findings = [
+        "The cube holds {} from {}, with {}, {} and {}.".format(
+            count(described["tokens"], "token"), *sizes
+        )
+        + " A token counts once for each channel." * (counted.sizes["channel"] > 1)
+    ]
+    gaps = described["speakers_without"]
+    if lacking := {speaker for speakers in gaps.values() for speaker in speakers}:
+        findings.append(
+            f"A session, channel or vowel is missing for {count(len(lacking), 'speaker')}."
+        )
+    if excluded := described["excluded"]:
+        findings.append(f"The table of exclusions lists {count(sum(excluded.values()), 'token')}.")
+    caption = (
+        "The share of each speaker's cells that hold a token, over repeats, channels and contexts. "
+        "White means that the speaker has no token of that vowel in that session."
+    )
+    tables = [_tokens(counted.n_tokens), _labels(counted)]
+    if gaps:
+        rows = [(what, len(who), listing(who, 40)) for what, who in gaps.items()]
+        frame = pd.DataFrame(rows, columns=["Missing", "Count", "Speakers"])
+        tables.append(Table(frame, "Speakers with no token of a session, channel or vowel."))
+    figures = [panel(plots.filled_cells, caption, counted)] if described["empty_cells"] else []
+    text = ["Every cell of the cube holds a token."] * (not figures)
+    return Section("The corpus", findings=findings, text=text, plots=figures, tables=tables)
+
+
+def _tokens(n_tokens: xr.DataArray) -> Table:
+    by_speaker = n_tokens.sum(["session", "repeat", "context"])
+    frame = by_speaker.sum("speaker").T.to_pandas().add_prefix("Tokens, ")
+    frame.insert(0, "Speakers", (by_speaker.sum("channel") > 0).sum("speaker").values)
+    return Table(frame.rename_axis("Vowel"), "Speakers and tokens of each vowel, by channel.")
+
+
+def _labels(cube: xr.Dataset) -> Table:
+    rows = [(dim, cube.sizes[dim], listing(cube[dim].values, 20)) for dim in CELL_DIMS]
+    return Table(pd.DataFrame(rows, columns=["Dimension", "Size", "Labels"]), "The cube's labels.")

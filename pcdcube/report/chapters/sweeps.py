@@ -1,0 +1,194 @@
+"""Sections on F-ratios and on evaluations: which bands do best, and by how much."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pcdcube.analysis.formants import formant_bands
+from pcdcube.errors import PcdcubeError
+from pcdcube.report import plots, wording
+from pcdcube.report.chapters import cautions
+from pcdcube.report.chapters.panels import panel, panels
+from pcdcube.report.plots.bands import grid_bands
+from pcdcube.report.plots.slices import each, heading, with_dims
+from pcdcube.report.sections import Plot, Section, Table
+from pcdcube.report.sources import Source
+
+_MOST_VOWELS_IN_A_PANEL = 6
+_MOST_BANDS_LISTED = 8
+
+
+def fratio(source: Source) -> Section:
+    """Say where in the spectrum speakers differ most, against their own variation."""
+    result = with_dims(source.result, ["channel", "vowel", "band"]).compute()
+    best = _best_bands(result, "f_ratio", np.nanargmax)
+    regions = _formant_regions(source.cube)
+    caption = "F-ratio along frequency. The grey line at 1 is what no speaker effect would give."
+    caption += " Grey bars mark the formant regions of this corpus." * (regions is not None)
+    figures = [
+        *panels(
+            plots.fratio_profile, caption, result.f_ratio, ["channel", "band"], regions=regions
+        ),
+        *_maps(result.f_ratio, "F-ratio"),
+    ]
+    findings = ["No F-ratio could be computed: it needs two speakers, and one with two tokens."]
+    if best:
+        top = max(best, key=lambda point: point.f_ratio.item())
+        findings = [_fratio_finding(top, result)]
+        figures += _spectra(source.cube, top)
+    columns = {"f_ratio": "F-ratio", "n_speakers": "Speakers", "n_observations": "Observations"}
+    return Section(
+        "Where speakers differ",
+        findings=findings,
+        cautions=cautions.of_settings(result.attrs) + cautions.of_choosing(result.sizes["band"]),
+        text=[
+            "An F-ratio is the variance between speakers over the variance within a speaker, "
+            "measured by the parametric cepstral distance (PCD) in one band. A higher value means "
+            "that the band separates these speakers better. It is not a strength of evidence."
+        ],
+        plots=figures,
+        tables=_tables(result, best, columns, "highest F-ratio"),
+    )
+
+
+def evaluation(source: Source) -> Section:
+    """Say how well each band's likelihood ratios tell one speaker from two."""
+    result = with_dims(source.result.drop_dims("speaker", errors="ignore"), ["vowel"]).compute()
+    banded = "band_lo" in result.coords
+    result = with_dims(result, ["vowel", "band"])
+    best = _best_bands(result, "cllr", np.nanargmin)
+    findings = ["No Cllr could be computed: there were too few trials of one kind or of both."]
+    if best:
+        findings = _cllr_findings(min(best, key=lambda point: point.cllr.item()), result)
+    columns = {"cllr": "Cllr", "cllr_min": "Cllr min", "eer": "EER (%)"}
+    columns |= {"n_same": "Same-speaker trials", "n_different": "Different-speaker trials"}
+    return Section(
+        "How well bands compare speakers",
+        findings=findings,
+        cautions=cautions.of_settings(result.attrs) + cautions.of_choosing(result.sizes["band"]),
+        text=[wording.CLLR],
+        plots=[*_cllr_profiles(result.cllr), *_maps(result.cllr, "Cllr")] if banded else [],
+        tables=_tables(result, best, columns, "lowest Cllr"),
+    )
+
+
+def _best_bands(result: xr.Dataset, name: str, pick: Callable[..., Any]) -> list[xr.Dataset]:
+    """Return the best band's slice for each vowel and channel that has a value."""
+    curves = (result.isel(at) for _, at in each(result[name], ["band"]))
+    return [c.isel(band=pick(c[name].values)) for c in curves if c[name].notnull().any()]
+
+
+def _full_band(result: xr.Dataset, point: xr.Dataset) -> xr.Dataset | None:
+    """Return the full band's slice for the vowel and channel of `point`, if it was computed."""
+    if "band_lo" not in result.coords:
+        return None
+    curve = result.sel({dim: point[dim].item() for dim in result.indexes if dim != "band"})
+    full = np.flatnonzero((curve.band_lo == 0) & (curve.band_hi == result.sample_rate / 2))
+    return curve.isel(band=full[0]) if len(full) else None
+
+
+def _against_full_band(result: xr.Dataset, point: xr.Dataset, name: str) -> str:
+    full = _full_band(result, point)
+    if full is None or full[name] == point[name]:
+        return ""
+    return f" The full band gives {wording.number(full[name])} there."
+
+
+def _fratio_finding(top: xr.Dataset, result: xr.Dataset) -> str:
+    return (
+        f"The highest F-ratio is {wording.number(top.f_ratio)}, in the band "
+        f"{wording.band_name(top)} of {heading(top.f_ratio.drop_vars('band'))}."
+        f"{_against_full_band(result, top, 'f_ratio')} That is the variance between speakers "
+        f"as a multiple of the variance within one; {_searched(result)}."
+    )
+
+
+def _cllr_findings(top: xr.Dataset, result: xr.Dataset) -> list[str]:
+    compared = wording.comparison(result.attrs)
+    useful, scored = int((result.cllr < 1).sum()), int(result.cllr.count())
+    findings = [
+        f"{f'Comparing {compared}, the' if compared else 'The'} lowest Cllr is "
+        f"{wording.number(top.cllr)}, in the band {wording.band_name(top)} of vowel "
+        f"{top.vowel.item()}, with an equal error rate of {wording.percent(top.eer)}."
+        f"{_against_full_band(result, top, 'cllr')} A Cllr of 0 is perfect, and 1 is no better "
+        "than having no evidence."
+    ]
+    if not useful:
+        findings.append("No band gives useful likelihood ratios: none has a Cllr below 1.")
+    elif scored > 1:
+        findings.append(f"Cllr is below 1 for {useful:,} of {scored:,} pairs of vowel and band.")
+    return findings
+
+
+def _searched(result: xr.Dataset) -> str:
+    sizes = (wording.count(result.sizes[dim], dim) for dim in ("band", "vowel", "channel"))
+    return "the search covered {}, {} and {}".format(*sizes)
+
+
+def _cllr_profiles(cllr: xr.DataArray) -> list[Plot]:
+    caption = "Cllr along frequency. Lower is better, and the grey line at 1 is no information."
+    together = cllr.sizes["vowel"] <= _MOST_VOWELS_IN_A_PANEL and cllr.sizes["band"] > 1
+    return panels(plots.cllr_by_band, caption, cllr, ["band", "vowel"][: 1 + together])
+
+
+def _maps(values: xr.DataArray, name: str) -> list[Plot]:
+    grid = grid_bands(values)
+    finite = values[..., grid].where(np.isfinite) if grid is not None else None
+    if finite is None or not finite.count():
+        return []
+    caption = (
+        f"{name} of every band, by its lower and upper edge, on one scale of colour. Narrow bands "
+        "lie along the diagonal. Brighter is better, and the ring marks the best."
+    )
+    limits = float(finite.min()), float(finite.max())
+    return panels(plots.band_map, caption, values, ["band"], limits=limits)
+
+
+def _formant_regions(cube: xr.Dataset | None) -> Any:
+    try:
+        return None if cube is None else formant_bands(cube)
+    except PcdcubeError:  # too few formants were found, and the profiles stand without them
+        return None
+
+
+def _spectra(cube: xr.Dataset | None, top: xr.Dataset) -> list[Plot]:
+    where = {dim: top[dim].item() for dim in ("vowel", "channel")}
+    if cube is None or any(label not in np.ravel(cube[dim]) for dim, label in where.items()):
+        return []
+    cube = cube.sel(where)
+    tokens = cube.n_tokens.sum(["session", "repeat", "context"]).to_series()
+    speakers = tokens.index[tokens > 0][:2]
+    caption = (
+        "An example: the mean spectra of the first two speakers, with the band of the highest "
+        "F-ratio shaded. The curve at the foot shows what each frequency adds to their distance."
+    )
+    band = [(top.band_lo.item(), top.band_hi.item())]
+    return [panel(plots.spectra, caption, cube, *speakers, band)] if len(speakers) == 2 else []
+
+
+def _tables(
+    result: xr.Dataset, best: list[xr.Dataset], columns: Mapping[str, str], best_is: str
+) -> list[Table]:
+    """List a few bands in full, and of many only the best."""
+    name, title = next(iter(columns.items()))
+    if result.sizes["band"] <= _MOST_BANDS_LISTED:
+        points = [result.isel(at) for _, at in each(result[name], [])]
+        return [Table(pd.DataFrame(_row(p, columns) for p in points), "Results for every band.")]
+    rows = [_row(point, columns) for point in best]
+    for row, point in zip(rows, best, strict=True):
+        if (full := _full_band(result, point)) is not None:
+            row[f"{title} of the full band"] = full[name].item()
+    return [Table(pd.DataFrame(rows), f"The band with the {best_is}, for each vowel.")] * bool(rows)
+
+
+def _row(point: xr.Dataset, columns: Mapping[str, str]) -> dict[str, Any]:
+    labels = [n for n, c in point.coords.items() if not c.dims and not str(n).startswith("band")]
+    row = {str(name).capitalize(): point[name].item() for name in labels}
+    row["Band"] = wording.band_name(point)
+    for name, title in columns.items():
+        if name in point:
+            row[title] = point[name].item() * (100 if "%" in title else 1)
+    return row

@@ -1,0 +1,103 @@
+"""One self-contained HTML page about any results."""
+
+import datetime
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.report import appendix
+from pcdcube.report.chapters import chapters
+from pcdcube.report.explorer import explorer
+from pcdcube.report.render import rendered
+from pcdcube.report.sections import Section
+from pcdcube.report.sources import Results, Source, open_sources
+from pcdcube.store.files import atomic_file, check_file
+from pcdcube.store.location import PathLike
+from pcdcube.version import __version__
+
+# Marks a page as ours, and so as one that may be replaced.
+_SIGNATURE = '<meta name="generator" content="pcdcube">'
+
+
+def write_report(
+    results: Results,
+    output: PathLike,
+    *,
+    title: str | None = None,
+    sections: Sequence[Section] = (),
+    overwrite: bool = False,
+) -> Path:
+    """Write one offline page: findings, plots, tables, exclusions, settings and provenance.
+
+    Parameters
+    ----------
+    results
+        Stores' paths or URLs, or results, of any kinds: one, a list, or a mapping from the names
+        that the page should use. F-ratios, evaluations and cubes also feed the band explorer.
+    output
+        The HTML file. It appears whole or not at all.
+    sections
+        Your own findings, figures and tables, which come first.
+    overwrite
+        Replace `output` if it is a report.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> f = pc.fratio(pc.simulate_cube(12, vowels=["i"]), "sliding:300:100")
+    >>> pc.write_report(f, "report.html").name
+    'report.html'
+    """
+    sources = open_sources(results)
+    if not sources and not sections:
+        raise PcdcubeError("A report needs at least one store or result.")
+    inputs = [s.result.encoding["source"] for s in sources if "source" in s.result.encoding]
+    check_file(output, overwrite=overwrite, inputs=inputs)
+    path = Path(output).expanduser()
+    _require_report(path)
+    page = _page(sources, sections, title or _title(sources))
+    with atomic_file(output, overwrite=overwrite, inputs=inputs) as aside:
+        aside.write_text(page, encoding="utf-8")
+    return path
+
+
+def _require_report(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise PcdcubeError(
+            f"A report is an HTML page, so name it {path.stem}.html, not {path.name}."
+        )
+    if path.exists():
+        with path.open("rb") as file:
+            if _SIGNATURE.encode() not in file.read(1000):
+                raise PcdcubeError(
+                    f"{path} is not a pcdcube report, so it is not replaced. Choose another name."
+                )
+
+
+def _title(sources: list[Source]) -> str:
+    is_case = any(source.kind == "case" for source in sources)
+    return "Voice comparison: case report" if is_case else "Sub-band voice comparison"
+
+
+def _page(sources: list[Source], extra: Sequence[Section], title: str) -> str:
+    sections = [*extra, *chapters(sources), *appendix.sections(sources)]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates.get_template("page.html").render(
+        title=title,
+        signature=_SIGNATURE,
+        version=__version__,
+        date=datetime.date.today().isoformat(),
+        notices=appendix.notices(sources),
+        cautions=list(dict.fromkeys(text for section in sections for text in section.cautions)),
+        sections=rendered(sections),
+        explorer=explorer(sources),
+    )

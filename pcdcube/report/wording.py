@@ -1,0 +1,89 @@
+"""Phrases and number formats that every part of a page shares."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+CLLR = (
+    "A likelihood ratio (LR) says how much more probable the measurements are if two samples have "
+    "one speaker than if they have two. Cllr scores LRs on trials whose truth is known, and "
+    "penalises strong LRs that point the wrong way most: 0 is perfect, and 1 is no better than "
+    "always answering LR = 1. Cllr min is what would remain after ideal calibration. At the equal "
+    "error rate (EER), both kinds of trial are misjudged equally often."
+)
+TIPPETT = (
+    "Tippett plot. The solid curve is the share of same-speaker trials at or below each log10 LR, "
+    "and the dashed curve the share of different-speaker trials above it. Same-speaker trials "
+    "left of 0, and different-speaker trials right of 0, are misleading."
+)
+
+
+def number(value: Any) -> str:
+    """Write a number to three significant digits, and a count in full.
+
+    >>> [number(value) for value in (0.5, 12.345, 373320, 1234.5, 2e-7, float("nan"))]
+    ['0.500', '12.3', '373,320', '1,234', '2.00e-07', '–']
+    """
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, int):
+        return f"{value:,}"
+    if math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 99.95 or value == 0 else f"{value:#.3g}"
+
+
+def percent(fraction: Any) -> str:
+    """Write a fraction as a percentage, never rounding it to none or to all.
+
+    >>> [percent(fraction) for fraction in (0, 0.0002, 0.125, 0.9999)]
+    ['0%', 'under 0.1%', '12.5%', 'over 99.9%']
+    """
+    fraction = float(fraction)
+    if math.isnan(fraction):
+        return "–"
+    if fraction in (0, 1):
+        return f"{fraction:.0%}"
+    if not 0.001 <= fraction <= 0.999:
+        return "under 0.1%" if fraction < 0.5 else "over 99.9%"
+    return f"{fraction:.1%}"
+
+
+def count(how_many: Any, noun: str) -> str:
+    """Write ``1 vowel`` or ``1,200 tokens``."""
+    return f"{int(how_many):,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def band_name(point: xr.Dataset | xr.DataArray) -> str:
+    """Name the one band of a slice by its edges, and by its label if that says more."""
+    lo, hi, label = point.band_lo.item(), point.band_hi.item(), point.band.item()
+    edges = f"{lo:.10g}–{hi:.10g} Hz"
+    return edges if is_edges(label) else f"{edges} ({label})"
+
+
+def is_edges(label: str) -> bool:
+    """Tell a band label such as ``1900-2400`` from a name such as ``subF2``."""
+    return re.fullmatch(r"[\d.]+-[\d.]+", label) is not None
+
+
+def side(selection: str) -> str:
+    """Turn ``session=1,channel=mic`` into ``session 1, channel mic``."""
+    return ", ".join(part.replace("=", " ", 1) for part in selection.split(","))
+
+
+def comparison(attrs: Mapping[Any, Any]) -> str:
+    """Say what was compared with what, if the result records it."""
+    if "known" not in attrs:
+        return ""
+    return f"{side(attrs['known'])} against {side(attrs['questioned'])}"
+
+
+def ratio(log10_lr: Any) -> str:
+    """Write a log10 likelihood ratio with its sign, to two decimals.
+
+    >>> ratio(1.234), ratio(-0.5)
+    ('+1.23', '−0.50')
+    """
+    return f"{float(log10_lr):+z.2f}".replace("-", "−")
