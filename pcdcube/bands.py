@@ -99,8 +99,7 @@ def band_matrices(
     array([[1., 0.],
            [0., 4.]])
     """
-    require_choice("basis", basis, ("cosine", "sine"))
-    require_choice("scale", scale, ("mean", "area"))
+    require_form(basis, scale)
     k = np.asarray(coefs, dtype=np.intp)
     centre = (np.add(lo, hi) * np.pi / sample_rate)[..., None]
     width = (np.subtract(hi, lo) * 2 / sample_rate)[..., None]  # as a fraction of the full band
@@ -112,6 +111,12 @@ def band_matrices(
     sign = 1 if basis == "cosine" else -1
     weights = mean_cosine[..., abs(k[:, None] - k)] + sign * mean_cosine[..., k[:, None] + k]
     return weights * np.outer(k, k)
+
+
+def require_form(basis: str, scale: str) -> None:
+    """Refuse a basis or a scale that `band_matrices` does not have."""
+    require_choice("basis", basis, ("cosine", "sine"))
+    require_choice("scale", scale, ("mean", "area"))
 
 
 def _named_bands(bands: Bands, nyquist: float) -> Mapping[str, Any]:

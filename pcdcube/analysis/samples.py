@@ -1,9 +1,10 @@
 """Choosing the known and the questioned samples of a comparison, and averaging their contexts."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing, require_choice
@@ -12,6 +13,7 @@ from pcdcube.labels import Selection, clean_label, format_selection, parse_selec
 from pcdcube.store.schema import CELL_DIMS, as_cube, speaker_facts
 
 ContextWeights = Literal["equal", "tokens"]
+Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 
 class Sides(NamedTuple):
@@ -46,6 +48,11 @@ def select_sides(
     cube: xr.Dataset, known: Selection, questioned: Selection, *, same_session: bool = False
 ) -> Sides:
     """Pick both sides of a comparison, refusing one within a session unless it is asked for."""
+    if "frame_selection" in as_cube(cube).attrs:
+        raise PcdcubeError(
+            "This cube's frames were chosen with the speakers' labels, which makes one speaker's "
+            "tokens look more alike than they are. Compare voices on the cube that it came from."
+        )
     cubes, attrs = [], {}
     for side, selection in (("known", known), ("questioned", questioned)):
         chosen = select(cube, selection)
@@ -86,6 +93,35 @@ def vowel_means(cube: xr.Dataset, context_weights: ContextWeights = "equal") -> 
     means = da.blockwise(average_cells, "sorcvk", *inputs, concatenate=True, meta=meta)
     coords = {name: c for name, c in cube.lpcc.coords.items() if "context" not in c.dims}
     return xr.DataArray(means, coords, (*CELL_DIMS[:-1], "coef"), name="lpcc")
+
+
+def trial_coords(sides: Sides) -> dict[Any, xr.Variable]:
+    """Label the vowels and the four trial dimensions; a fact such as sex becomes `known_sex`."""
+    coords = {"vowel": xr.Variable("vowel", sides.known.vowel.values)}
+    for role, side in (("known", sides.known), ("questioned", sides.questioned)):
+        for name in ("speaker", "repeat", *speaker_facts(side)):
+            coords[f"{role}_{name}"] = xr.Variable(
+                f"{role}_{side[name].dims[0]}", side[name].values
+            )
+    return coords
+
+
+def own_copies(sides: Sides) -> tuple[np.ndarray, np.ndarray]:
+    """Find the known and questioned tokens, numbered over (speaker, repeat), that are the same."""
+    if not sides.attrs["same_session"]:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    known, questioned = (
+        pd.MultiIndex.from_product([side.speaker.values, side["repeat"].values])
+        for side in (sides.known, sides.questioned)
+    )
+    columns = questioned.get_indexer(known)
+    return np.flatnonzero(columns >= 0), columns[columns >= 0]
+
+
+def drop_selected(result: Result, cube: xr.Dataset) -> Result:
+    """Drop the vowel or channel dimension where a scalar selection had dropped it from `cube`."""
+    dropped = [dim for dim in ("vowel", "channel") if dim in result.dims and dim not in cube.dims]
+    return result.squeeze(dropped) if dropped else result
 
 
 def _only_label(side: xr.Dataset, dim: str, name: str) -> str:

@@ -8,18 +8,25 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered and fused, which vectorises them; NaN and infinity keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-
 
 def kernel(function: Function) -> Function:
     """Compile a serial kernel that releases the GIL, so that Dask owns the threads.
 
+    Sums may be reordered, which vectorises them; NaN and infinity keep their meaning.
     Hand Dask a plain function that calls the kernel: a kernel sent to a worker recompiles.
-    A cached kernel does not notice edits to kernels in other files, so call only its own file's.
+    A cached kernel does not notice edits to code that it calls in another file.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
-    return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
+    return _compile(function, {"reassoc", "contract", "nsz", "arcp"})
+
+
+def ordered_kernel(function: Function) -> Function:
+    """Compile a kernel that keeps its order of operations, so that equal inputs tie exactly."""
+    return _compile(function, {"contract"})
+
+
+def _compile(function: Function, fastmath: set[str]) -> Function:
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+    return cast(Function, jit(function))
 
 
 def plain(array: Any, dtype: Any) -> np.ndarray:

@@ -1,0 +1,155 @@
+"""F-ratios: the variance between speakers over the variance within them."""
+
+from typing import Any, Literal
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
+from pcdcube.bands import Bands, Basis, Scale, band_matrices, band_set, require_form
+from pcdcube.errors import require_choice
+from pcdcube.kernels.means import average_cells
+from pcdcube.kernels.scatter import scatter_sums
+from pcdcube.store.schema import as_cube, stamp
+
+Observations = Literal["tokens", "sessions"]
+
+_BANDS_AT_ONCE = 4096
+
+
+def fratio(
+    cube: xr.Dataset,
+    bands: Bands = "full",
+    *,
+    observations: Observations = "tokens",
+    context_weights: ContextWeights = "equal",
+    basis: Basis = "cosine",
+    scale: Scale = "mean",
+) -> xr.Dataset:
+    """Compute, lazily, how well each band tells speakers apart.
+
+    For N speakers, where speaker i has n_i tokens x_ij with mean m_i, and m is the mean of all
+    n tokens (Khodai-Joopari, Clermont & Barlow 2004, equations 1 and 2)::
+
+        between = sum_i n_i PCD(m_i, m) / (N - 1)
+        within  = sum_ij PCD(x_ij, m_i) / (n - N)
+        f_ratio = between / within
+
+    Parameters
+    ----------
+    cube
+        Any slice of a cube. A token is one filled (session, repeat) of a speaker.
+    bands
+        A band set; see `band_set`.
+    observations
+        ``sessions`` averages each session's repeats first. Repeats within a session are not
+        independent, which lifts F above 1 even where speakers do not differ.
+    context_weights
+        Average a vowel's contexts with ``equal`` weight, or by their numbers of ``tokens``.
+    basis, scale
+        The form of the distance; see `pcdcube.bands.band_matrices`.
+
+    Returns
+    -------
+    `f_ratio`, `between` and `within` over (channel, vowel, band), and the counts `n_speakers` and
+    `n_observations`. A variance is NaN where too few speakers or tokens define it.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> f = pc.fratio(pc.simulate_cube(20), bands="sliding:300:100")
+    >>> dict(f.f_ratio.sizes)
+    {'channel': 2, 'vowel': 5, 'band': 38}
+    """
+    require_form(basis, scale)
+    whole = as_cube(cube)
+    rate = whole.attrs["sample_rate"]
+    edges = band_set(bands, rate, whole.vowel.values)
+    form = {"basis": basis, "scale": scale}
+    scatter = scatter_matrices(vowel_means(whole, context_weights), observations=observations)
+    variances = {
+        name: band_variance(scatter[name], edges, rate, whole.coef.values, **form)
+        for name in ("between", "within")
+    }
+    within = variances["within"]
+    result = xr.Dataset(
+        {"f_ratio": variances["between"] / within.where(within > 0), **variances}
+    ).assign(n_speakers=scatter.n_speakers, n_observations=scatter.n_observations)
+    settings = {"observations": observations, "context_weights": context_weights, **form}
+    return stamp(drop_selected(result, cube), "fratio", whole.attrs, **settings)
+
+
+def scatter_matrices(
+    tokens: xr.DataArray, feature: str = "coef", *, observations: Observations = "tokens"
+) -> xr.Dataset:
+    """Reduce speaker, session and repeat to two covariance matrices, in one lazy pass.
+
+    Returns `between` and `within` over the other dimensions and (row, column), with `n_speakers`
+    and `n_observations`. A token with any NaN feature is absent.
+    """
+    require_choice("observations", observations, ("tokens", "sessions"))
+    tokens = tokens.transpose("speaker", "session", "repeat", ..., feature)
+    kept = tokens.dims[3:-1]
+    data = da.asarray(tokens.data).rechunk(dict.fromkeys(range(1, tokens.ndim), -1))
+    side = data.shape[-1] + 1
+    partial = data.map_blocks(
+        _partial_sums,
+        observations,
+        chunks=((1,) * data.numblocks[0], 2, side, *data.shape[3:-1], side),
+        meta=np.empty((0,) * data.ndim),
+    )
+    sums = partial.sum(axis=0, split_every=32)
+    scatter = sums.map_blocks(_covariances, meta=np.empty((0,) * sums.ndim))
+    dims = ("row", *kept, "column")
+    coords = {name: c for name, c in tokens.coords.items() if set(c.dims) <= set(kept)}
+    variables = {
+        "between": (dims, scatter[0, 1:, ..., 1:]),
+        "within": (dims, scatter[1, 1:, ..., 1:]),
+        "n_speakers": (kept, scatter[1, 0, ..., 0].astype(np.int64)),
+        "n_observations": (kept, scatter[0, 0, ..., 0].astype(np.int64)),
+    }
+    return xr.Dataset(variables, coords).transpose(..., "row", "column")
+
+
+def band_variance(
+    covariance: xr.DataArray, edges: xr.Dataset, sample_rate: float, coefs: np.ndarray, **form: Any
+) -> xr.DataArray:
+    """Return trace(Q S) for each band: the variance that a cepstral covariance S has there."""
+    variance = xr.apply_ufunc(
+        _traces,
+        covariance,
+        edges.band_lo,
+        edges.band_hi,
+        kwargs={"sample_rate": sample_rate, "coefs": coefs, **form},
+        input_core_dims=[["row", "column"], ["band"], ["band"]],
+        output_core_dims=[["band"]],
+        dask="parallelized",
+        dask_gufunc_kwargs={"meta": np.empty(0)},
+    )
+    return variance.assign_coords(edges.coords)
+
+
+def _partial_sums(tokens: np.ndarray, observations: Observations) -> np.ndarray:
+    if observations == "sessions":
+        tokens = average_cells(np.moveaxis(tokens, 2, -2))[:, :, None]
+    speakers, sessions, repeats, *kept, width = tokens.shape
+    sums = scatter_sums(tokens.reshape(speakers, sessions * repeats, int(np.prod(kept)), width))
+    return np.moveaxis(sums, 0, 2).reshape(1, 2, width + 1, *kept, width + 1)
+
+
+def _covariances(sums: np.ndarray) -> np.ndarray:
+    """Turn the sums into covariances in the same layout, with the counts left in the corners."""
+    result = sums.copy()
+    between, within = np.moveaxis(result, 1, -2)
+    tokens, speakers = between[..., :1, :1], within[..., :1, :1]
+    between[..., 1:, 1:] -= between[..., 1:, :1] * between[..., :1, 1:] / np.maximum(tokens, 1)
+    for scatter, freedom in ((between, speakers - 1), (within, tokens - speakers)):
+        scatter[..., 1:, 1:] /= np.where(freedom > 0, freedom, np.nan)
+    return result
+
+
+def _traces(covariance: np.ndarray, lo: np.ndarray, hi: np.ndarray, **form: Any) -> np.ndarray:
+    parts = [slice(at, at + _BANDS_AT_ONCE) for at in range(0, lo.shape[-1], _BANDS_AT_ONCE)]
+    matrices = (band_matrices(lo[..., part], hi[..., part], **form) for part in parts)
+    return np.concatenate([np.einsum("...bkl,...kl->...b", q, covariance) for q in matrices], -1)

@@ -1,0 +1,60 @@
+"""The best monotonic calibration of two classes of scores, and the metrics that follow from it."""
+
+import math
+
+import numpy as np
+
+from pcdcube.kernels.jit import kernel
+
+
+@kernel
+def pool_violators(
+    same: np.ndarray, different: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pool adjacent violators: give each block's same and different counts, from low scores up.
+
+    `same` is sorted, NaN last. Each different score has a count; any order is right, and a few
+    sorted runs are fast. Tied scores share a block.
+    """
+    n_same = np.searchsorted(same, np.float32(np.inf), side="right")
+    above = np.zeros(n_same + 1)  # different trials, by how many same scores they reach
+    rank = 0
+    for point in range(len(different)):
+        score = different[point]
+        if score == score:
+            while rank < n_same and same[np.uintp(rank)] <= score:
+                rank += 1
+            while rank > 0 and same[np.uintp(rank - 1)] > score:
+                rank -= 1
+            above[np.uintp(rank)] += counts[point]
+    sames, differents = np.zeros(n_same + 1), above
+    top = 0
+    for block in range(1, n_same + 1):
+        s, d = 1.0, above[block]
+        while top > 0 and sames[top] * d >= s * differents[top]:
+            s, d = s + sames[top], d + differents[top]
+            top -= 1
+        top += 1
+        sames[top], differents[top] = s, d
+    return sames[: top + 1], differents[: top + 1]
+
+
+@kernel
+def discrimination(same: np.ndarray, different: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return Cllr_min, and the EER on the ROC convex hull, for each row of `pool_violators` input."""
+    result = np.full((len(same), 2), np.nan)
+    for row in range(len(same)):
+        sames, differents = pool_violators(same[row], different[row], counts[row])
+        n_same, n_different = sames.sum(), differents.sum()
+        if n_same == 0 or n_different == 0:
+            continue
+        cost, miss, false_alarm = 0.0, 0.0, 1.0
+        for block in range(len(sames)):
+            s, d = sames[block] / n_same, differents[block] / n_different
+            if s > 0 and d > 0:
+                cost += s * math.log2(1 + d / s) + d * math.log2(1 + s / d)
+            if miss <= false_alarm and s + d > 0:
+                result[row, 1] = miss + s * (false_alarm - miss) / (s + d)
+            miss, false_alarm = miss + s, false_alarm - d
+        result[row, 0] = cost / 2
+    return result
