@@ -1,24 +1,28 @@
 """Any store as one long table, for R and Excel."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pcdcube import tables
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.store.files import atomic_file, check_file
+from pcdcube.store.files import atomic_file
 from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import PathLike
 from pcdcube.store.read import open_store, source_addresses
-from pcdcube.store.schema import CELL_DIMS, TRIAL_DIMS, as_cube, speaker_facts, speakers_per_chunk
+from pcdcube.store.schema import CELL_DIMS, as_cube, speaker_facts
 from pcdcube.store.side_tables import attached_tables, side_table
+from pcdcube.tables.write import MAX_SHEET_ROWS, write_table
 
-#: A table is built in memory; past this, other programs do better to read the Zarr store.
-MAX_EXPORT_ROWS = 10_000_000
+#: Past this, other programs do better to read the Zarr store.
+MAX_EXPORT_ROWS = 100_000_000
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_BLOCK_VALUES = 2**24
+_PIECE_ROWS = 100_000
 
 
 def export(
@@ -51,75 +55,98 @@ def export(
     result = store if isinstance(store, xr.Dataset | xr.DataArray) else open_store(store)
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
-    check_file(output, overwrite=overwrite, inputs=source_addresses(result))
-    frame = _table(result, table)
-    with atomic_file(output, overwrite=overwrite) as aside:
-        tables.write_table(frame, aside)
-    return {"output": str(output), "rows": len(frame), "columns": list(frame.columns)}
+    if (suffix := Path(output).suffix.lower()) not in _SUFFIXES:
+        raise PcdcubeError(f"Cannot write {output}: its name must end in {listing(_SUFFIXES)}.")
+    summary: dict[str, Any] = {"output": str(output), "rows": 0}
+
+    def counted(pieces: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        for piece in pieces:
+            summary.update(rows=summary["rows"] + len(piece), columns=list(piece.columns))
+            yield piece
+
+    most_rows = MAX_SHEET_ROWS - 1 if suffix == ".xlsx" else MAX_EXPORT_ROWS
+    with atomic_file(output, overwrite=overwrite, inputs=source_addresses(result)) as aside:
+        write_table(counted(_pieces(result, table, most_rows)), aside)
+    return summary
 
 
-def _table(result: xr.Dataset, name: str | None) -> pd.DataFrame:
+def _pieces(result: xr.Dataset, name: str | None, most_rows: int) -> Iterator[pd.DataFrame]:
     if name in attached_tables(result):
-        return side_table(result, str(name))
+        yield side_table(result, str(name))
+        return
+    main = _main_variable(result, name)
+    is_cube = main == "lpcc" and "n_tokens" in result
+    dims = CELL_DIMS if is_cube else tuple(map(str, result[main].dims))
+    if is_cube:
+        result = as_cube(result)[["n_tokens", "n_frames", "lpcc"]]
+        rows = int((result.n_tokens > 0).sum())
+    else:
+        rows = result[main].size
+        beside = [n for n, v in result.data_vars.items() if v.dims and set(v.dims) <= set(dims)]
+        result = result[[main, *beside]]
+    if rows > most_rows:
+        raise PcdcubeError(
+            f"The table would have {rows:,} rows; this kind of file is limited to {most_rows:,}. "
+            "Export a slice in Python, as in pc.export(pc.open_store(...).sel(vowel=...), ...)."
+        )
+    for block in _blocks(result, main, dims):
+        yield from _cells(block) if is_cube else _rows(block, main, dims)
+
+
+def _main_variable(result: xr.Dataset, name: str | None) -> str:
+    """Return the variable whose dimensions make the rows."""
     if name is None:
         kind = KINDS.get(result.attrs.get("kind", ""))
         usual = [*(kind.required if kind else ()), *map(str, result.data_vars)]
-        present = [variable for variable in usual if variable in result]
-        name = max(present, key=lambda variable: result[variable].ndim > 0)
-    elif name not in result.variables:
+        return max((x for x in usual if x in result), key=lambda x: result[x].ndim > 0)
+    if name not in result.variables:
         choices = listing([*attached_tables(result), *result.data_vars], most=60)
         raise PcdcubeError(f"There is no table or variable {name!r}; choose one of: {choices}.")
-    if name == "lpcc" and "n_tokens" in result:
-        return _cells(as_cube(result))
-    return _long_table(result, name)
+    return name
 
 
-def _cells(cube: xr.Dataset) -> pd.DataFrame:
-    _require_rows(int((cube.n_tokens > 0).sum()))
-    step = 8 * speakers_per_chunk(cube.sizes)
-    cube = cube[["n_tokens", "n_frames", "lpcc"]]
-    starts = range(0, cube.sizes["speaker"], step)
-    blocks = (cube.isel(speaker=slice(start, start + step)).compute() for start in starts)
-    return pd.concat(map(_filled_cells, blocks), ignore_index=True)
+def _blocks(result: xr.Dataset, main: str, dims: Sequence[str]) -> Iterator[xr.Dataset]:
+    """Load a result in blocks of bounded size, in C order."""
+    if result[main].size <= _BLOCK_VALUES or not dims:
+        yield result.compute()
+        return
+    size = result.sizes[dims[0]]
+    step = max(1, _BLOCK_VALUES * size // result[main].size)
+    for start in range(0, size, step):
+        yield from _blocks(result.isel({dims[0]: slice(start, start + step)}), main, dims[1:])
 
 
-def _filled_cells(cube: xr.Dataset) -> pd.DataFrame:
-    filled = cube.n_tokens.values > 0
-    columns = _columns(
-        cube, [*CELL_DIMS, *speaker_facts(cube), "n_tokens", "n_frames"], CELL_DIMS, filled
-    )
-    cepstra = zip(cube.coef.values, cube.lpcc.values[filled].T, strict=True)
-    return pd.DataFrame(columns | {f"c{k}": values for k, values in cepstra})
+def _cells(cube: xr.Dataset) -> Iterator[pd.DataFrame]:
+    names = [*CELL_DIMS, *speaker_facts(cube), "n_tokens", "n_frames"]
+    for places in _places(cube.n_tokens.values > 0):
+        cepstra = zip(cube.coef.values, cube.lpcc.values[places].T, strict=True)
+        coefficients = {f"c{k}": values for k, values in cepstra}
+        yield pd.DataFrame(_columns(cube, names, CELL_DIMS, places) | coefficients)
 
 
-def _long_table(result: xr.Dataset, main: str) -> pd.DataFrame:
-    dims = tuple(map(str, result[main].dims))
-    _require_rows(math.prod(result[main].shape))
-    coords = [name for name, c in result.coords.items() if set(c.dims) <= set(dims)]
-    values = [name for name, v in result.data_vars.items() if set(v.dims) == set(dims)]
-    values += [n for n, v in result.data_vars.items() if v.dims and set(v.dims) < set(dims)]
-    names = list(dict.fromkeys([*dims, *coords, *values]))
-    result = result[[*values, main]].compute()
-    wanted = np.ones(result[main].shape, bool)
-    if is_trials := all(dim in result.coords for dim in TRIAL_DIMS[::2]):
-        wanted = result[main].notnull().values
-    frame = pd.DataFrame(_columns(result, names, dims, wanted))
-    if is_trials:
-        frame["same_speaker"] = frame.known_speaker == frame.questioned_speaker
-    return frame
+def _rows(result: xr.Dataset, main: str, dims: Sequence[str]) -> Iterator[pd.DataFrame]:
+    coords = [name for name, coord in result.coords.items() if set(coord.dims) <= set(dims)]
+    names = dict.fromkeys([*dims, *coords, *result.data_vars])
+    of_trials = "known_speaker" in names and "questioned_speaker" in names
+    wanted = result[main].notnull().values if of_trials else np.ones(result[main].shape, bool)
+    for places in _places(np.atleast_1d(wanted)):
+        rows = pd.DataFrame(_columns(result, names, dims, places))
+        if of_trials:
+            rows["same_speaker"] = rows.known_speaker == rows.questioned_speaker
+        yield rows
+
+
+def _places(wanted: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield the indices of the wanted rows in batches; one batch at least, for the header."""
+    flat = np.flatnonzero(wanted)
+    for batch in np.array_split(flat, 1 + len(flat) // _PIECE_ROWS):
+        yield np.unravel_index(batch, wanted.shape)
 
 
 def _columns(
-    result: xr.Dataset, names: Iterable[Any], dims: tuple[str, ...], wanted: np.ndarray
+    result: xr.Dataset, names: Iterable[Any], dims: Sequence[str], places: tuple[np.ndarray, ...]
 ) -> dict[str, np.ndarray]:
-    """Spread each variable over `dims`, and take the wanted places in C order."""
+    """Spread each variable over `dims`, and take its values at `places`."""
     sizes = {dim: result.sizes[dim] for dim in dims}
-    return {str(name): result[name].variable.set_dims(sizes).values[wanted] for name in names}
-
-
-def _require_rows(rows: int) -> None:
-    if rows > MAX_EXPORT_ROWS:
-        raise PcdcubeError(
-            f"The table would have {rows:,} rows; the limit is {MAX_EXPORT_ROWS:,}. Export a slice "
-            "in Python, as in pc.export(pc.open_store(...).sel(vowel=...), ...)."
-        )
+    spread = {str(name): result[name].variable.set_dims(sizes).values for name in names}
+    return {name: np.atleast_1d(values)[places] for name, values in spread.items()}

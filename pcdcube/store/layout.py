@@ -140,7 +140,7 @@ def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:
     cube = as_cube(cube)
     if scalar:
         cube = cube.assign_coords({name: cube[name].variable.set_dims("speaker") for name in facts})
-    if empty := [dim for dim, size in cube.sizes.items() if not size]:
+    if empty := [dim for dim, size in cube.lpcc.sizes.items() if not size]:
         raise PcdcubeError(f"The cube is empty: it has no {listing(empty)}.")
     for dim in CELL_DIMS:
         if not all(isinstance(label, str) for label in cube[dim].values):

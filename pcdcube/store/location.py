@@ -1,5 +1,6 @@
 """Where a store's files are: in a folder, under an fsspec URL, or inside a zip."""
 
+import atexit
 import os
 import tempfile
 import uuid
@@ -68,23 +69,26 @@ class Folder:
     def read(self, key: str) -> bytes | None:
         """Return a file's bytes, or None if there is no such file."""
         system, path = self.filesystem()
+        folder, mark, query = path.partition("?") if self.is_web else (path, "", "")
         try:
-            return system.cat_file(f"{path}/{key}")
+            return system.cat_file(f"{folder}/{key}{mark}{query}")
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except Exception as error:  # each remote file system raises its own client's errors
-            raise PcdcubeError(f"Cannot read {key} of {self}: {self._cause(error)}") from None
+            raise PcdcubeError(f"Cannot read {key} of {self}: {_cause(error)}") from None
 
     def sizes(self) -> dict[str, int] | None:
         """Return the size of every file below the folder, or None where it cannot be listed."""
         if self.is_web:
             return None
         system, path = self.filesystem()
-        found = system.find(path, detail=True)
+        try:
+            found = system.find(path, detail=True)
+        except FileNotFoundError:
+            return {}
+        except Exception as error:  # as in read
+            raise PcdcubeError(f"Cannot list {self}: {_cause(error)}") from None
         return {name[len(path) :].lstrip("/"): entry["size"] for name, entry in found.items()}
-
-    def _cause(self, error: Exception) -> str:
-        return (str(error) or type(error).__name__).replace(self.address, str(self))
 
 
 @dataclass(frozen=True)
@@ -156,8 +160,6 @@ def _open_archive(archive: Archive) -> tuple[zipfile.ZipFile, str]:
 @lru_cache(maxsize=1)
 def _downloads() -> tempfile.TemporaryDirectory[str]:
     """Return a folder that lasts as long as the process."""
-    import atexit
-
     folder = tempfile.TemporaryDirectory(prefix="pcdcube-")
     atexit.register(folder.cleanup)
     return folder
@@ -172,5 +174,10 @@ def _download(file: Folder) -> str:
     except FileNotFoundError:
         raise PcdcubeError(f"There is no store at {file}.") from None
     except Exception as error:  # as in Folder.read
-        raise PcdcubeError(f"Cannot read {file}: {file._cause(error)}") from None
+        raise PcdcubeError(f"Cannot read {file}: {_cause(error)}") from None
     return copy
+
+
+def _cause(error: Exception) -> str:
+    """Word a remote failure without the request's URL, which may be signed."""
+    return f"HTTP status {error.status}" if hasattr(error, "status") else str(error)

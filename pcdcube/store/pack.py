@@ -79,7 +79,7 @@ def _zip_renamed(store: PathLike, file: Path, key: PathLike | None) -> list[str]
 
 
 def _zip(store: PathLike, file: Path) -> None:
-    """Copy the listed files only, checked, with no dates or owners. Chunks are compressed already."""
+    """Copy the listed files only, with no dates or owners. Chunks are compressed already."""
     catalogue = read_catalogue(store)
     catalogue.require_complete()
     with zipfile.ZipFile(file, "w") as archive:

@@ -1,6 +1,7 @@
 """What may be written where: never over an input, nor over anything that is not a store."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from pcdcube.store.catalogue import CHECKSUMS, is_store_root
 from pcdcube.store.location import ROOT, Folder, PathLike
 
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+# fsspec would take these characters as a pattern when it deletes.
+_PLAIN_URL = re.compile(r"[\w+]+://[^/*?\[]+/[^*?\[]+")
 
 
 def check_output(
@@ -19,6 +22,8 @@ def check_output(
     if target.name.lower().endswith(".zip"):
         raise PcdcubeError(f"A store is written as a folder, not as {path}; `pack` then zips it.")
     check_place(target, inputs)
+    if not target.is_local and not _PLAIN_URL.fullmatch(target.address):
+        raise PcdcubeError(f"Cannot write {target}: expected s3://BUCKET/NAME, without * ? or [.")
     if target.is_local and Path(target.address).is_file():
         raise PcdcubeError(f"{target} is a file, not a pcdcube store. Choose another path.")
     root = target.read(ROOT)

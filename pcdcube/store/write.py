@@ -76,6 +76,7 @@ def save(
             stage.open()
             _require_space(result, stage)
             _write(result, arrays, stage)
+            read_catalogue(stage.folder.address).require_complete()
             check()  # the job may have taken hours
             stage.publish()
         except BaseException as error:
