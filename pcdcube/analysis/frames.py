@@ -64,10 +64,11 @@ def select_frames(
     candidates = da.asarray(whole.candidates.transpose(*CELL_DIMS, "candidate", "coef").data)
     candidates = candidates.rechunk(dict.fromkeys(range(1, candidates.ndim), -1))
     counts = da.asarray(whole.n_tokens.data).rechunk(candidates.chunks[:-2])
-    coords, attrs = dict(whole.lpcc.coords), dict[str, Any](frame_selection=variance)
+    result = whole.lpcc.coords.to_dataset()
+    attrs: dict[str, Any] = {"frame_selection": variance}
     if shuffle_speakers:
         candidates, counts = _shuffled(candidates, seed), _shuffled(counts, seed)
-        coords = {name: c for name, c in coords.items() if name not in speaker_facts(whole)}
+        result = result.drop_vars(speaker_facts(whole))
         attrs["speakers_shuffled_by_seed"] = seed
     weights = counts if context_weights == "tokens" else counts > 0
     lpcc = da.blockwise(
@@ -79,8 +80,9 @@ def select_frames(
         concatenate=True,
         meta=np.empty((0,) * 7, candidates.dtype),
     )
-    variables = {"n_tokens": (CELL_DIMS, counts), "n_frames": (CELL_DIMS, counts)}
-    result = xr.Dataset({"lpcc": (CUBE_DIMS, lpcc), **variables}, coords)
+    result = result.assign(
+        lpcc=(CUBE_DIMS, lpcc), n_tokens=(CELL_DIMS, counts), n_frames=(CELL_DIMS, counts)
+    )
     return stamp(drop_selected(result, cube), "cube", whole.attrs, **attrs)
 
 

@@ -1,17 +1,87 @@
-"""Finding the vowels of (C)V syllables, sustained vowels and read lists, by power and F0."""
+"""Finding the vowels of (C)V syllables, sustained vowels and read lists, by power and F0.
+
+A vowel is a voiced peak of power below 2 kHz, where fricatives are weak. Power is measured after
+differencing, which plays down hum and the murmur of voiced stops. Every threshold is relative, so
+the recording's gain does not matter.
+"""
 
 import numpy as np
 import soxr
 
+from pcdcube.kernels.nuclei import grow_nuclei
 from pcdcube.kernels.periodicity import periodicity
+
+#: The shortest vowel that is found, in seconds.
+SHORTEST_VOWEL = 0.05
+#: How far, in dB, a vowel may lie below the loudest of its recording.
+LEVEL_RANGE = 30.0
+
+_RATE = 4000
+_WIDTH = 20  # samples in a step
+_STEP = _WIDTH / _RATE
+
+# Any F0 from 60 Hz up has a multiple of its period in this octave of lags, 8 to 17 ms. Shorter
+# lags would take the ringing of a formant in breath for voicing.
+_LAGS = range(32, 68)
+_CORRELATED_SAMPLES = 96
+_CLEARLY_VOICED, _VOICED = 0.6, 0.45
+_LEAST_VOICING = 0.03  # seconds of a vowel that are clearly voiced
+_HIGH_PASS = np.diff(0.6 ** np.arange(24), prepend=0).astype(np.float32)  # from about 300 Hz
 
 
 def find_vowels(samples: np.ndarray, sample_rate: float) -> np.ndarray:
-    """Return the start and end in seconds of each vowel in a recording, over (vowel, 2)."""
-    low = soxr.resample(np.asarray(samples, np.float32), sample_rate, 4000)
-    voiced = periodicity(low, 20, 5, range(8, 68)) > 0.6
-    power = np.square(low[: len(voiced) * 20]).reshape(-1, 20).mean(axis=1)
-    power = np.convolve(power, np.ones(3) / 3, "same")
-    edges = np.flatnonzero(np.diff(voiced & (power > power.max() / 100), prepend=0, append=0))
-    runs = edges.reshape(-1, 2) * 0.005
-    return runs[runs[:, 1] - runs[:, 0] > 0.06]
+    """Return the start and end in seconds of each vowel in a mono recording, over (vowel, 2).
+
+    Breath, bursts, fricatives and the release of a final stop are left out. Nasals, glides and
+    liquids are not told from the vowel that they adjoin, and whispered vowels are not found.
+
+    >>> time = np.arange(16000) / 16000
+    >>> buzz = (time * 120 % 1 - 0.5) * ((time > 0.3) & (time < 0.6))
+    >>> find_vowels(buzz, 16000).round(1).tolist()
+    [[0.3, 0.6]]
+    """
+    if len(samples) < SHORTEST_VOWEL * sample_rate:
+        return np.empty((0, 2))
+    level, correlation = _contours(samples, sample_rate)
+    clear = correlation > _CLEARLY_VOICED
+    first, stop, peak = grow_nuclei(level, correlation > _VOICED, _seeds(level, clear)).T
+    voicing = np.r_[0, clear.cumsum()]
+    long_enough = stop - first >= round(SHORTEST_VOWEL / _STEP)
+    kept = long_enough & (voicing[stop] - voicing[first] >= round(_LEAST_VOICING / _STEP))
+    times = np.c_[first, stop][kept] * _STEP
+    return times[~_satellites(times, level[peak[kept]])].round(3)
+
+
+def _contours(samples: np.ndarray, sample_rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the level in dB and the periodicity, from 0 to 1, of each step."""
+    low = soxr.resample(np.asarray(samples, np.float32), sample_rate, _RATE)
+    low = low[: int(len(samples) / sample_rate / _STEP) * _WIDTH]
+    low -= low.mean()
+    low /= max(np.abs(low).max(), 1e-30)
+    change = np.diff(low, prepend=low[0]).reshape(-1, _WIDTH)
+    power = np.convolve(np.einsum("sn,sn->s", change, change), (0.25, 0.5, 0.25), "same")
+    centres = np.arange(_WIDTH // 2, len(low), _WIDTH)
+    passed = np.convolve(low, _HIGH_PASS)[: len(low)]
+    return 10 * np.log10(power + 1e-14), periodicity(passed, centres, _CORRELATED_SAMPLES, _LAGS)
+
+
+def _seeds(level: np.ndarray, clear: np.ndarray) -> np.ndarray:
+    """List the voiced steps that are loud enough to be a vowel's peak."""
+    loudest = level.max(where=clear, initial=-np.inf)
+    # Hum is voiced too, so a peak must rise above the pauses, if the recording has any.
+    background = min(np.quantile(level, 0.1) + 6, loudest - 10)
+    return np.flatnonzero(clear & (level > max(background, loudest - LEVEL_RANGE)))
+
+
+def _satellites(times: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+    """Mark what has under a tenth of the energy of a vowel close by, and belongs to a consonant.
+
+    That is a short release up to 0.2 s after the vowel, or prevoicing up to 0.05 s before it.
+    """
+    durations = times[:, 1] - times[:, 0]
+    rise = np.diff(peaks + 10 * np.log10(durations))
+    gaps = times[1:, 0] - times[:-1, 1]
+    marked = np.zeros(len(times), bool)
+    marked[1:] |= (rise < -10) & (gaps < 0.2) & (durations[1:] < 0.12)
+    marked[:-1] |= (rise > 10) & (gaps < 0.05)
+    return marked

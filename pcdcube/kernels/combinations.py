@@ -37,7 +37,7 @@ def choose_candidates(candidates: np.ndarray, greatest: bool) -> np.ndarray:
 def _choose(
     offsets: np.ndarray, own: np.ndarray, filled: np.ndarray, pair_weight: float
 ) -> np.ndarray:
-    groups, tokens, count, _ = offsets.shape
+    groups, tokens = filled.shape
     chosen = np.zeros((groups, tokens), np.int64)
     for group in range(groups):
         members = np.nonzero(filled[group])[0]

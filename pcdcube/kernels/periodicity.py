@@ -5,36 +5,31 @@ import numpy as np
 from pcdcube.kernels.jit import kernel, plain
 
 
-def periodicity(signal: np.ndarray, step: int, span: int, lags: range) -> np.ndarray:
-    """Return the greatest normalised correlation over `lags`, for each whole step of samples.
+def periodicity(signal: np.ndarray, centres: np.ndarray, length: int, lags: range) -> np.ndarray:
+    """Return the greatest normalised correlation over `lags` at each of the `centres`.
 
-    Each lag compares two stretches of `span` steps (an odd number) that lie evenly about the
-    step. Only a peak counts: a slow drift correlates best at the shortest lag, but has no period.
+    Each lag compares two stretches of `length` samples that lie evenly about the centre.
     """
-    steps = len(signal) // step
-    padded = np.pad(signal[: steps * step], span * step + lags.stop)
-    return _periodicity(plain(padded, np.float32), steps, step, span, lags.start, lags.stop)
+    margin = length + lags.stop
+    padded = np.zeros(len(signal) + 2 * margin, np.float32)
+    padded[margin:-margin] = signal
+    starts = plain(centres + margin - length // 2, np.int64)
+    return _periodicity(padded, starts, length, lags.start, lags.stop)
 
 
 @kernel
 def _periodicity(
-    padded: np.ndarray, steps: int, step: int, span: int, shortest: int, stop: int
+    signal: np.ndarray, starts: np.ndarray, length: int, shortest: int, stop: int
 ) -> np.ndarray:
-    best = np.zeros(steps, np.float32)
-    scores = np.empty(stop, np.float32)
-    length = span * step
-    for index in range(steps):
-        start = length + stop + (index - span // 2) * step
-        for lag in range(shortest - 1, stop):
-            early = padded[start - lag // 2 :][:length]
-            late = padded[start - lag // 2 + lag :][:length]
+    best = np.zeros(len(starts))
+    for index, start in enumerate(starts):
+        for lag in range(shortest, stop):
+            # Unsigned indices cannot wrap round, which lets the loop vectorise.
+            early, late = np.uintp(start - lag // 2), np.uintp(start - lag // 2 + lag)
             cross = first = second = np.float32(0)
-            for n in range(length):
-                cross += early[n] * late[n]
-                first += early[n] * early[n]
-                second += late[n] * late[n]
-            scores[lag] = cross / (np.sqrt(first) * np.sqrt(second) + np.float32(1e-30))
-        for lag in range(shortest, stop - 1):
-            if scores[lag - 1] <= scores[lag] >= scores[lag + 1]:
-                best[index] = max(best[index], scores[lag])
+            for n in range(np.uintp(length)):
+                cross += signal[early + n] * signal[late + n]
+                first += signal[early + n] * signal[early + n]
+                second += signal[late + n] * signal[late + n]
+            best[index] = max(best[index], cross / np.sqrt(float(first) * second + 1e-60))
     return best

@@ -10,7 +10,8 @@ import numpy as np
 from pcdcube.kernels.jit import kernel, plain
 
 _LOWEST_FORMANT = 150.0
-_BROAD = 750.0  # Hz; a pole broader than this shapes the spectrum's slope, and is no resonance
+_BROAD = 750.0  # Hz; a broader pole mostly shapes the spectrum's slope, and is free to pass over
+_BROADEST = 1500.0  # Hz; a broader pole is never a formant
 _BANDWIDTH_FLOOR = 50.0  # Hz; narrower than this is a harmonic's doing, and earns little
 _SKIP_COST = 2.0
 _ORDER_COST = 0.07
@@ -105,7 +106,8 @@ def _resonances(
         for n in range(2, degree + 1):
             polynomial[n] += 2 * pole.real * polynomial[n - 1] - power * polynomial[n - 2]
         frequency = np.arctan2(abs(pole.imag), pole.real) * rate / (2 * np.pi)
-        if frequency > _LOWEST_FORMANT:
+        bandwidth = -np.log(power) * rate / (2 * np.pi)
+        if frequency > _LOWEST_FORMANT and bandwidth < _BROADEST:
             place = count
             while place and frequencies[place - 1] > frequency:
                 frequencies[place], bandwidths[place] = (
@@ -113,7 +115,7 @@ def _resonances(
                     bandwidths[place - 1],
                 )
                 place -= 1
-            frequencies[place], bandwidths[place] = frequency, -np.log(power) * rate / (2 * np.pi)
+            frequencies[place], bandwidths[place] = frequency, bandwidth
             count += 1
     return count
 

@@ -16,7 +16,7 @@ def steady_frames(frame_cepstra: np.ndarray, count: int = 4) -> np.ndarray:
     would be drawn towards the transitions. A token with too few frames has them repeated.
 
     >>> steady_frames(np.array([[0.0], [3.0], [3.2], [3.3], [6.0], [9.0]]), count=2).tolist()
-    [2, 3]
+    [3, 2]
     """
     frames, order = frame_cepstra.shape
     weighted = (frame_cepstra - frame_cepstra.mean(axis=0)) * np.arange(1, order + 1)

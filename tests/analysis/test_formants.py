@@ -27,7 +27,9 @@ def test_poles_match_numpy(degree):
         polynomial = np.ones(1)
         for reflection in rng.uniform(-0.8, 0.8, degree):
             polynomial = np.r_[polynomial, 0] + reflection * np.r_[0, polynomial[::-1]]
-        expected = np.sort(np.angle(np.roots(polynomial))) * 8000 / (2 * np.pi)
+        roots = np.roots(polynomial)
+        resonant = roots[-np.log(abs(roots)) * 8000 / np.pi < 1500]
+        expected = np.sort(np.angle(resonant)) * 8000 / (2 * np.pi)
         found = np.empty(degree)
         count = _resonances(polynomial, 8000.0, found, np.empty(degree))
         inside = expected[(expected > 150) & (expected < 3999.999)]
