@@ -1,0 +1,255 @@
+"""A table of ready cepstra, by token or by cell, to a cube."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from dask import delayed
+
+from pcdcube.corpus.assembly import Batch, Tokens, assemble
+from pcdcube.corpus.axes import Axes, LabelCensus
+from pcdcube.corpus.columns import LabelColumns, SpeakerFacts, refuse_misspelt
+from pcdcube.corpus.provenance import exclusion_table, file_hash, source_digest
+from pcdcube.corpus.settings import require_in_range
+from pcdcube.corpus.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.store.schema import CELL_DIMS
+from pcdcube.store.side_tables import with_tables
+from pcdcube.tables import RowFaults, TableReader, numbers
+from pcdcube.tables.read import Place
+
+#: The most tokens or frames in one row.
+MAX_COUNT = 10_000_000
+#: No stable filter of an allowed order has a larger coefficient.
+MAX_COEFFICIENT = 100
+
+_COUNTS = {"n_tokens": 1, "n_frames": 0}
+# This many rows stay in memory after checking. Tasks read the others again.
+_KEPT_ROWS = 30_000
+
+
+def import_table(
+    path: str | Path,
+    *,
+    sample_rate: int,
+    frame_length: float | None = None,
+    frame_step: float | None = None,
+    pre_emphasis: float | None = None,
+    window: str | None = None,
+    vowels: Vowels = None,
+    label_map: LabelMap = None,
+    speakers: str | Path | None = None,
+    number_sessions: bool = False,
+) -> xr.Dataset:
+    """Check a table of LP cepstra, and return it as a lazy cube.
+
+    The table has the columns `speaker`, `vowel` and `c1` to `cM`, and may have `session`,
+    `repeat`, `channel`, `context`, `n_tokens`, `n_frames` and facts about speakers. Rows of one
+    cell are averaged, each weighted by its `n_tokens`.
+
+    Parameters
+    ----------
+    sample_rate
+        The rate in Hz at which the cepstra were computed. It sets the frequency of every band.
+    frame_length, frame_step, pre_emphasis, window
+        The other settings of that analysis, with times in seconds. Unknown unless given.
+    vowels, label_map, speakers, number_sessions
+        As for `build`.
+
+    Examples
+    --------
+    >>> _ = Path("t.csv").write_text("speaker,vowel,c1,c2\\nann,a,1,0\\nann,a,2,1\\nbo,a,0,0\\n")
+    >>> import_table("t.csv", sample_rate=8000).lpcc.sel(speaker="ann").values.ravel()
+    array([1.5, 0.5], dtype=float32)
+    """
+    given = {
+        "sample_rate": sample_rate,
+        "frame_length": frame_length,
+        "frame_step": frame_step,
+        "pre_emphasis": pre_emphasis,
+        "window": window and window.lower(),
+    }
+    return table_cube(
+        path,
+        {name: value for name, value in given.items() if value is not None},
+        VowelChoice.parse(vowels, label_map),
+        speakers=speakers,
+        number_sessions=number_sessions,
+    )
+
+
+def table_cube(
+    path: str | Path,
+    settings: Mapping[str, Any],
+    choice: VowelChoice,
+    *,
+    speakers: str | Path | None = None,
+    number_sessions: bool = False,
+    sample: str | None = None,
+) -> xr.Dataset:
+    """Do the work of `import_table`. A case's `sample` may lack vowels and a speaker column."""
+    table = _Table.open(path, choice, {"speaker": sample} if sample else {})
+    attrs = {**settings, "order": len(table.coefs)}
+    require_in_range(attrs)
+    scan = _Scan(table, attrs)
+    choice.require_found(scan.labels, path, each=not sample)
+    if not scan.census.tokens:
+        raise PcdcubeError(f"No row of {path} has cepstra: its columns c1, c2, ... are empty.")
+    axes = scan.census.axes(attrs["order"], number_sessions=number_sessions)
+    if speakers:
+        scan.facts.add_table(speakers, axes.labels["speaker"])
+    digest = source_digest(map(file_hash, map(Path, filter(None, [table.reader.path, speakers]))))
+    cube = assemble(scan.batches(axes), axes, attrs | choice.attrs | {"source_digest": digest})
+    return with_tables(
+        scan.facts.attach(cube),
+        exclusions=exclusion_table(scan.excluded),
+        sessions=axes.session_table(),
+        unmatched_labels=unmatched_table(scan.unmatched),
+    )
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A piece of the table: its labels, and n_tokens, n_frames and cepstra as numbers."""
+
+    labels: pd.DataFrame
+    counts: np.ndarray
+    lpcc: np.ndarray
+
+    @property
+    def kept(self) -> np.ndarray:
+        return (self.labels["vowel"].to_numpy() != "") & ~np.isnan(self.lpcc[:, 0])
+
+    def tokens(self, axes: Axes) -> Tokens:
+        kept = self.kept
+        return Tokens(axes.cells(self.labels[kept]), self.lpcc[kept], *self.counts[kept].T)
+
+
+@dataclass(frozen=True)
+class _Table:
+    reader: TableReader
+    coefs: list[str]
+    choice: VowelChoice
+    defaults: Mapping[str, str]
+    modified: int
+
+    @classmethod
+    def open(cls, path: str | Path, choice: VowelChoice, defaults: Mapping[str, str]) -> "_Table":
+        required = [name for name in ("speaker", "vowel", "c1") if name not in defaults]
+        reader = TableReader.open(Path(path).expanduser().absolute(), required)
+        refuse_misspelt(reader, [*CELL_DIMS, *_COUNTS])
+        present = {name for name in reader.columns if re.fullmatch(r"c[1-9]\d*", name)}
+        coefs = [f"c{k}" for k in range(1, len(present) + 1)]
+        if missing := [name for name in coefs if name not in present]:
+            raise PcdcubeError(
+                f"{path} has no column {listing(missing)}, though it has "
+                f"{listing(sorted(present.difference(coefs)))}. Coefficients must run from c1 on."
+            )
+        return cls(reader, coefs, choice, defaults, reader.path.stat().st_mtime_ns)
+
+    @property
+    def numeric(self) -> list[str]:
+        return [*self.coefs, *_COUNTS]
+
+    def parse(self, piece: pd.DataFrame, faults: RowFaults) -> _Rows:
+        """Read a piece whose label columns are filled in."""
+        lpcc = numbers(piece, self.coefs, allow_blank=True, faults=faults)
+        blank = np.isnan(lpcc)
+        empty = blank.all(axis=1)
+        for at in np.flatnonzero(blank.any(axis=1) & ~empty):
+            names = listing(np.array(self.coefs)[blank[at]])
+            faults.add(piece.index[at], f"{names} holds no number; expected all coefficients.")
+        huge = np.abs(lpcc) > MAX_COEFFICIENT
+        for at, k in np.argwhere(huge & np.isfinite(lpcc)):
+            cause = (
+                f"c{k + 1} is {lpcc[at, k]:g}, too large for an LP cepstrum. Check its decimals."
+            )
+            faults.add(piece.index[at], cause)
+        counts = np.column_stack([_counts(piece, name, ~empty, faults) for name in _COUNTS])
+        vowels = pd.Series(self.choice.vowels_of(piece["vowel"].to_numpy()), piece.index, object)
+        labels = piece[list(CELL_DIMS)].assign(vowel=vowels)
+        return _Rows(labels, counts, np.where(huge, 0, lpcc).astype(np.float32))
+
+    def read_again(self, place: Place, axes: Axes) -> Tokens:
+        if self.reader.path.stat().st_mtime_ns != self.modified:
+            raise PcdcubeError(f"{self.reader.path} has changed since it was checked. Try again.")
+        faults = RowFaults(self.reader.path)
+        _, piece = next(self.reader.pieces(self.numeric, place))
+        return self.parse(LabelColumns(self.defaults, faults).fill(piece), faults).tokens(axes)
+
+
+def _counts(piece: pd.DataFrame, name: str, needed: np.ndarray, faults: RowFaults) -> np.ndarray:
+    least = _COUNTS[name]
+    if name not in piece:
+        return np.full(len(piece), least, np.int32)
+    values = numbers(piece, [name], allow_blank=True, faults=faults)[:, 0]
+    values[np.isnan(values) & (least == 0)] = 0
+    sound = (values >= least) & (values <= MAX_COUNT) & (values == np.round(values))
+    for row, text in piece[name][needed & ~sound & ~np.isinf(values)].items():
+        faults.add(row, f"{name} is {text!r}; expected a whole number, {least} to {MAX_COUNT:,}.")
+    return np.where(sound, values, least).astype(np.int32)
+
+
+class _Scan:
+    """One pass over the table, which checks every row and learns the labels."""
+
+    def __init__(self, table: _Table, settings: Mapping[str, Any]) -> None:
+        self.census = LabelCensus()
+        others = [name for name in table.reader.columns if not re.fullmatch(r"c\d+", name)]
+        self.facts = SpeakerFacts(name for name in others if name not in ("file", "start", "end"))
+        self.labels: set[str] = set()
+        self.unmatched: Counter[str] = Counter()
+        self.excluded: list[pd.DataFrame] = []
+        self._table = table
+        self._pieces: list[tuple[_Rows | Place, np.ndarray]] = []
+        faults = RowFaults(table.reader.path)
+        columns = LabelColumns(table.defaults, faults)
+        for place, piece in table.reader.pieces(table.numeric):
+            _require_settings(piece, settings)
+            piece = columns.fill(piece)
+            self._add(piece, table.parse(piece, faults), place)
+        columns.note_gaps()
+        faults.refuse()
+
+    def batches(self, axes: Axes) -> list[Batch]:
+        shared = delayed(axes, traverse=False)
+        return [
+            Batch(
+                delayed(rows.tokens(axes), traverse=False)
+                if isinstance(rows, _Rows)
+                else delayed(partial(self._table.read_again, rows))(shared),
+                axes.positions("speaker", speakers),
+            )
+            for rows, speakers in self._pieces
+        ]
+
+    def _add(self, piece: pd.DataFrame, rows: _Rows, place: Place | None) -> None:
+        written, matched = piece["vowel"].to_numpy(), rows.labels["vowel"].to_numpy() != ""
+        self.labels.update(written)
+        self.unmatched.update(written[~matched])
+        self.facts.add(piece)
+        kept = rows.labels[rows.kept]
+        self.census.add(kept)
+        if len(empty := rows.labels[matched & ~rows.kept]):
+            name = self._table.reader.path.name
+            self.excluded.append(empty.reset_index().assign(file=name, reason="no cepstrum"))
+        again = place if piece.index[0] > _KEPT_ROWS else None
+        self._pieces.append((again or rows, kept["speaker"].unique()))
+
+
+def _require_settings(piece: pd.DataFrame, settings: Mapping[str, Any]) -> None:
+    """Refuse a table that states, in a column, another setting than it is imported with."""
+    for name in piece.columns.intersection(list(settings)).difference(["window"]):
+        stated = numbers(piece.drop_duplicates(name), [name], allow_blank=True)
+        if len(other := stated[np.abs(stated - settings[name]) > 1e-9]):
+            raise PcdcubeError(
+                f"{piece.attrs['path']} gives its {name} as {other[0]:g}, "
+                f"but {settings[name]:g} is expected."
+            )
