@@ -1,0 +1,54 @@
+"""Timing two programs side by side, and printing the ratio beside its target."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Row(NamedTuple):
+    """One comparison. With `within`, the ratio is our time over the peer's, and lower is better."""
+
+    job: str
+    peer: str
+    seconds: float
+    peer_seconds: float
+    must: float | None = None
+    goal: float | None = None
+    within: bool = False
+
+    @property
+    def ratio(self) -> float:
+        return self.seconds / self.peer_seconds if self.within else self.peer_seconds / self.seconds
+
+    @property
+    def missed(self) -> bool:
+        if self.must is None:
+            return False
+        return self.ratio > self.must if self.within else self.ratio < self.must
+
+    def __str__(self) -> str:
+        ratio = f"{self.ratio:.3g}x {'the time' if self.within else 'faster'}"
+        targets = [f"{target:g}x" if target else "" for target in (self.must, self.goal)]
+        times = [f"{seconds:.3g}" for seconds in (self.seconds, self.peer_seconds)]
+        cells = [self.job, self.peer, *times, ratio + " (missed)" * self.missed, *targets]
+        return f"| {' | '.join(cells)} |"
+
+
+HEADER = "| Job | Against | Ours, s | Theirs, s | Ratio | Must | Goal |\n" + "|---" * 7 + "|"
+
+
+def race(*programs: Callable[[], Any], rounds: int = 3) -> list[tuple[float, Any]]:
+    """Run the programs in turn, several times; return each one's best time and its result.
+
+    The best of several rounds leaves out compiling and cold caches, for every program alike.
+    """
+    best: list[tuple[float, Any]] = [(float("inf"), None)] * len(programs)
+    for _ in range(rounds):
+        for index, program in enumerate(programs):
+            start = time.perf_counter()
+            result = program()
+            best[index] = (min(best[index][0], time.perf_counter() - start), result)
+    return best
