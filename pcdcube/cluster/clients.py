@@ -61,7 +61,8 @@ def on_cluster(
 
 @contextmanager
 def _local_client(workers: int, memory_limit: str | None) -> Iterator[Client]:
-    if not 1 <= workers <= (most := MAX_WORKERS_PER_CORE * CPU_COUNT):
+    most = MAX_WORKERS_PER_CORE * CPU_COUNT
+    if not 1 <= workers <= most:
         raise PcdcubeError(f"--workers is {workers}; give 1 to {most} on these {CPU_COUNT} cores.")
     cluster = LocalCluster(
         n_workers=workers,

@@ -69,8 +69,8 @@ class Grid:
         """Return the name of a chunk's file."""
         return "/".join([self.path, "c", *map(str, index)])
 
-    def region(self, index: Index) -> tuple[slice, ...]:
-        """Return the part of the array that a chunk holds."""
+    def region(self, index: Index) -> tuple[Any, ...]:
+        """Return the slices of the array that a chunk holds."""
         axes = zip(index, self.chunk_shape, self.shape, strict=True)
         return tuple(slice(i * step, min((i + 1) * step, size)) for i, step, size in axes)
 

@@ -22,7 +22,7 @@ def run_jobs(label: str, jobs: Sequence[Job], collections: Iterable[Any] = ()) -
     if not jobs:
         return []
     name = f"{label}-{uuid.uuid4().hex}"
-    layer = {
+    layer: dict[Any, Task] = {
         (name, place): Task((name, place), _boxed, function, *map(TaskRef, keys))
         for place, (function, keys) in enumerate(jobs)
     }

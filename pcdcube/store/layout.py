@@ -85,6 +85,7 @@ def metadata_files(
 ) -> dict[str, bytes]:
     """Return every ``zarr.json`` of a store, the root last, given the checksums of its chunks."""
     import zarr
+    from zarr.codecs import ZstdCodec
 
     files: dict[str, Any] = {}
     root = zarr.create_group(files, attributes=attrs)
@@ -98,12 +99,12 @@ def metadata_files(
             chunks=array.grid.chunk_shape,
             dtype=str if array.grid.data_type == TEXT else array.grid.dtype,
             fill_value=np.nan if array.grid.dtype.kind == "f" else None,
-            compressors=zarr.codecs.ZstdCodec(level=ZSTD_LEVEL, checksum=True),
+            compressors=ZstdCodec(level=ZSTD_LEVEL, checksum=True),
             dimension_names=array.dims,
             attributes=array.attrs,
         )
     described = {key: file_checksum(data.to_bytes()) for key, data in files.items() if key != ROOT}
-    root.create_group(CHECKSUMS, attributes=dict(sorted((described | chunks).items())))
+    root.create_group(CHECKSUMS, attributes=dict(sorted({**described, **chunks}.items())))
     written = {key: data.to_bytes() for key, data in files.items() if key != ROOT}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Consolidated metadata")

@@ -197,8 +197,8 @@ def _remove(folder: Folder) -> None:
         if files := system.find(path):
             system.rm(files)
     elif Path(folder.address).is_dir():
-        path = Path(folder.address)
+        local = Path(folder.address)
         # Once renamed, the folder is out of reach of tasks that are still running.
-        shutil.rmtree(path.rename(path.with_name(uuid.uuid4().hex)), ignore_errors=True)
+        shutil.rmtree(local.rename(local.with_name(uuid.uuid4().hex)), ignore_errors=True)
     else:
         Path(folder.address).unlink(missing_ok=True)

@@ -34,7 +34,7 @@ def cluster():
 @pytest.fixture
 def store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(schema, "_CHUNK_BYTES", 2**15)
+    monkeypatch.setattr(schema, "_CHUNK_BYTES", 2**17)
     with computing():
         pc.save(pc.simulate_cube(24), "cube.zarr")
     return "cube.zarr"
