@@ -24,8 +24,9 @@ _STEP = _WIDTH / _RATE
 # lags would take the ringing of a formant in breath for voicing.
 _LAGS = range(32, 68)
 _CORRELATED_SAMPLES = 96
-_CLEARLY_VOICED, _VOICED = 0.6, 0.45
-_LEAST_VOICING = 0.03  # seconds of a vowel that are clearly voiced
+_VOICED = 0.45
+_CLEARLY_VOICED = 0.7  # on average over 45 ms, which breath does not keep up
+_ROUNDING_NOISE = 80.0  # dB down; rounding errors repeat, and would pass for voicing
 _HIGH_PASS = np.diff(0.6 ** np.arange(24), prepend=0).astype(np.float32)  # from about 300 Hz
 
 
@@ -43,11 +44,10 @@ def find_vowels(samples: np.ndarray, sample_rate: float) -> np.ndarray:
     if len(samples) < SHORTEST_VOWEL * sample_rate:
         return np.empty((0, 2))
     level, correlation = _contours(samples, sample_rate)
-    clear = correlation > _CLEARLY_VOICED
-    first, stop, peak = grow_nuclei(level, correlation > _VOICED, _seeds(level, clear)).T
-    voicing = np.r_[0, clear.cumsum()]
-    long_enough = stop - first >= round(SHORTEST_VOWEL / _STEP)
-    kept = long_enough & (voicing[stop] - voicing[first] >= round(_LEAST_VOICING / _STEP))
+    voiced = (correlation > _VOICED) & (level > level.max() - _ROUNDING_NOISE)
+    clear = voiced & (np.convolve(correlation, np.ones(9) / 9, "same") > _CLEARLY_VOICED)
+    first, stop, peak = grow_nuclei(level, voiced, _seeds(level, clear)).T
+    kept = stop - first >= round(SHORTEST_VOWEL / _STEP)
     times = np.c_[first, stop][kept] * _STEP
     return times[~_satellites(times, level[peak[kept]])].round(3)
 
