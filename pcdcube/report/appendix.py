@@ -101,7 +101,9 @@ def _provenance(sources: Sequence[Source]) -> Section:
         rows += [(title, _text(attrs[key])) for key, title in _PROVENANCE.items() if attrs.get(key)]
         if files := len(side_table(result, "sources")):
             rows.append(("Source files", f"{files:,}, whose hashes are kept with it"))
-        tables.append(Table(pd.DataFrame(rows, columns=["Item", "Record"]), name))
+        tables.append(
+            Table(pd.DataFrame(rows, columns=["Item", "Record"]), f"The origin of {name}.")
+        )
     return Section("Provenance", tables=tables)
 
 

@@ -52,8 +52,11 @@ def explorer(sources: Sequence[Source]) -> dict[str, Any] | None:
         feeds, too_large = _within_limit([*feeds, _computed(cube, feeds)])
         left_out += too_large
     feeds.sort(key=lambda feed: feed.variable != "f_ratio")
+    notes = [f"Left out, to stay within {MAX_VALUES:,} values: {listing(left_out)}."] * bool(
+        left_out
+    )
     if not feeds:
-        return None
+        return {"data": None, "notes": notes} if notes else None
     feeds = [feed._replace(values=feed.values.compute()) for feed in feeds]
     top = max(feed.values.attrs["sample_rate"] for feed in feeds) / 2
     channels = _labels([feed for feed in feeds if feed.variable == "f_ratio"], "channel")
@@ -65,8 +68,7 @@ def explorer(sources: Sequence[Source]) -> dict[str, Any] | None:
         "vowels": [_vowel(name, feeds, channels) for name in _labels(feeds, "vowel")],
         "chart": chart,
     }
-    note = f"Left out, to stay within {MAX_VALUES:,} values: {listing(left_out)}."
-    return {"data": data, "scripts": scripts, "borders": _BORDERS, "notes": [note] * bool(left_out)}
+    return {"data": data, "scripts": scripts, "borders": _BORDERS, "notes": notes}
 
 
 def _is_over_bands(source: Source) -> bool:
@@ -145,7 +147,7 @@ def _vowel(name: str, feeds: list[_Feed], channels: list[str]) -> dict[str, Any]
         "hi": hi.tolist(),
         "names": names,
         "families": _families(
-            lo, hi, list(names), [positions[b] for v in stored for b in _edges(v)]
+            lo, hi, list(names), [positions[b] for v in stored for b in set(_edges(v))]
         ),
         "values": [
             None if values is None else _by_channel(values, positions, channels)
@@ -188,7 +190,7 @@ def _spread(values: np.ndarray, at: list[int], size: int) -> list[float | str | 
 def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
     """Make an empty Bokeh chart with a panel for each quantity. No label of a user's is in it."""
     from bokeh.embed import json_item
-    from bokeh.models import Column, ColumnDataSource, Span
+    from bokeh.models import Column, ColumnDataSource, Range1d, Span
     from bokeh.plotting import figure
     from bokeh.resources import Resources
 
@@ -198,6 +200,7 @@ def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
             panels[feed.variable] = panel = figure(
                 title=f"{_TITLES[feed.variable]}: {_DIRECTIONS[feed.variable]}",
                 x_range=(0, top),
+                y_range=Range1d(0, 1, name=feed.variable),
                 frame_height=170,
                 sizing_mode="stretch_width",
                 min_border_left=_BORDERS[0],
@@ -218,5 +221,7 @@ def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
     list(panels.values())[-1].xaxis.update(
         axis_label="Frequency (Hz)", axis_label_text_font_style="normal"
     )
+    for upper in list(panels.values())[:-1]:
+        upper.xaxis.major_label_text_font_size = "0px"
     chart = Column(children=list(panels.values()), sizing_mode="stretch_width")
     return json_item(chart), Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw

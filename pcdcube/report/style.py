@@ -50,7 +50,7 @@ def _settings() -> dict[Any, Any]:
         "legend.fontsize": _FONT_SIZE - 1,
         "legend.frameon": False,
         "lines.linewidth": 1.5,
-        "lines.markersize": 4,
+        "lines.markersize": 3.5,
         "pdf.fonttype": 42,
         "savefig.dpi": 200,
         "svg.hashsalt": "pcdcube",
@@ -145,7 +145,7 @@ def _columns(labels: list[str], points: float) -> int:
     """Return the most columns, filled downwards, whose labels fit in a width."""
     widths = np.array([30 + 4.4 * len(label) for label in labels])
     for count in range(len(labels), 1, -1):
-        if sum(column.max() for column in np.array_split(widths, count)) <= 1.1 * points:
+        if sum(column.max() for column in np.array_split(widths, count)) <= 1.2 * points:
             return count
     return 1
 

@@ -58,6 +58,8 @@ def count(how_many: Any, noun: str) -> str:
 
 def band_name(point: xr.Dataset | xr.DataArray) -> str:
     """Name the one band of a slice by its edges, and by its label if that says more."""
+    if "band_lo" not in point.coords:
+        return point.band.item()
     lo, hi, label = point.band_lo.item(), point.band_hi.item(), point.band.item()
     edges = f"{lo:.10g}–{hi:.10g} Hz"
     return edges if is_edges(label) else f"{edges} ({label})"

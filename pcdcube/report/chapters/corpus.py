@@ -33,7 +33,7 @@ def cube(source: Source) -> Section:
         findings.append(f"The table of exclusions lists {count(sum(excluded.values()), 'token')}.")
     caption = (
         "The share of each speaker's cells that hold a token, over repeats, channels and contexts. "
-        "White means that the speaker has no token of that vowel in that session."
+        "Orange means that the speaker has no token of that vowel in that session."
     )
     tables = [_tokens(counted.n_tokens), _labels(counted)]
     if gaps:

@@ -13,12 +13,13 @@ from pcdcube.report import plots, wording
 from pcdcube.report.chapters import cautions
 from pcdcube.report.chapters.panels import panel, panels
 from pcdcube.report.plots.bands import grid_bands
-from pcdcube.report.plots.slices import each, heading, with_dims
+from pcdcube.report.plots.slices import each, with_dims
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
 
 _MOST_VOWELS_IN_A_PANEL = 6
 _MOST_BANDS_LISTED = 8
+_WEAK_CLLR = 0.95
 
 
 def fratio(source: Source) -> Section:
@@ -37,7 +38,7 @@ def fratio(source: Source) -> Section:
     findings = ["No F-ratio could be computed: it needs two speakers, and one with two tokens."]
     if best:
         top = max(best, key=lambda point: point.f_ratio.item())
-        findings = [_fratio_finding(top, result)]
+        findings = _fratio_findings(top, result)
         figures += _spectra(source.cube, top)
     columns = {"f_ratio": "F-ratio", "n_speakers": "Speakers", "n_observations": "Observations"}
     return Section(
@@ -56,13 +57,12 @@ def fratio(source: Source) -> Section:
 
 def evaluation(source: Source) -> Section:
     """Say how well each band's likelihood ratios tell one speaker from two."""
-    result = with_dims(source.result.drop_dims("speaker", errors="ignore"), ["vowel"]).compute()
-    banded = "band_lo" in result.coords
-    result = with_dims(result, ["vowel", "band"])
+    result = with_dims(source.result.drop_dims("speaker", errors="ignore"), ["vowel", "band"])
+    result = result.compute()
     best = _best_bands(result, "cllr", np.nanargmin)
     findings = ["No Cllr could be computed: there were too few trials of one kind or of both."]
     if best:
-        findings = _cllr_findings(min(best, key=lambda point: point.cllr.item()), result)
+        findings = _cllr_findings(best, result)
     columns = {"cllr": "Cllr", "cllr_min": "Cllr min", "eer": "EER (%)"}
     columns |= {"n_same": "Same-speaker trials", "n_different": "Different-speaker trials"}
     return Section(
@@ -70,7 +70,9 @@ def evaluation(source: Source) -> Section:
         findings=findings,
         cautions=cautions.of_settings(result.attrs) + cautions.of_choosing(result.sizes["band"]),
         text=[wording.CLLR],
-        plots=[*_cllr_profiles(result.cllr), *_maps(result.cllr, "Cllr")] if banded else [],
+        plots=[*_cllr_profiles(result.cllr), *_maps(result.cllr, "Cllr")]
+        if "band_lo" in result.coords
+        else [],
         tables=_tables(result, best, columns, "lowest Cllr"),
     )
 
@@ -90,42 +92,50 @@ def _full_band(result: xr.Dataset, point: xr.Dataset) -> xr.Dataset | None:
     return curve.isel(band=full[0]) if len(full) else None
 
 
-def _against_full_band(result: xr.Dataset, point: xr.Dataset, name: str) -> str:
-    full = _full_band(result, point)
-    if full is None or full[name] == point[name]:
-        return ""
-    return f" The full band gives {wording.number(full[name])} there."
+def _labels(point: xr.Dataset) -> dict[str, Any]:
+    """Return what picks out a slice, apart from its band."""
+    names = sorted(map(str, point.coords), key=lambda name: name != "vowel")
+    return {n: point[n].item() for n in names if not point[n].dims and not n.startswith("band")}
 
 
-def _fratio_finding(top: xr.Dataset, result: xr.Dataset) -> str:
-    return (
-        f"The highest F-ratio is {wording.number(top.f_ratio)}, in the band "
-        f"{wording.band_name(top)} of {heading(top.f_ratio.drop_vars('band'))}."
-        f"{_against_full_band(result, top, 'f_ratio')} That is the variance between speakers "
-        f"as a multiple of the variance within one; {_searched(result)}."
-    )
+def _place(point: xr.Dataset) -> str:
+    return ", ".join(f"{name} {label}" for name, label in _labels(point).items())
 
 
-def _cllr_findings(top: xr.Dataset, result: xr.Dataset) -> list[str]:
+def _headline(result: xr.Dataset, top: xr.Dataset, name: str) -> str:
+    """Give the best value and its place, and the full band's value beside it."""
+    text = f"{wording.number(top[name])}, for {_place(top)}, band {wording.band_name(top)}"
+    full = _full_band(result, top)
+    if full is None or full[name] == top[name]:
+        return text
+    return f"{text}, where the full band has {wording.number(full[name])}"
+
+
+def _fratio_findings(top: xr.Dataset, result: xr.Dataset) -> list[str]:
+    sizes = (wording.count(result.sizes[dim], dim) for dim in ("band", "vowel", "channel"))
+    return [
+        "Over {}, {} and {}, ".format(*sizes)
+        + f"the highest F-ratio is {_headline(result, top, 'f_ratio')}. An F-ratio near 1 would "
+        "mean that speakers differ no more from each other than from themselves."
+    ]
+
+
+def _cllr_findings(best: list[xr.Dataset], result: xr.Dataset) -> list[str]:
+    top, *others = sorted(best, key=lambda point: point.cllr.item())
     compared = wording.comparison(result.attrs)
-    useful, scored = int((result.cllr < 1).sum()), int(result.cllr.count())
     findings = [
         f"{f'Comparing {compared}, the' if compared else 'The'} lowest Cllr is "
-        f"{wording.number(top.cllr)}, in the band {wording.band_name(top)} of vowel "
-        f"{top.vowel.item()}, with an equal error rate of {wording.percent(top.eer)}."
-        f"{_against_full_band(result, top, 'cllr')} A Cllr of 0 is perfect, and 1 is no better "
-        "than having no evidence."
+        f"{_headline(result, top, 'cllr')}. A Cllr of 0 is perfect, and 1 is no better than having "
+        f"no evidence. That band's equal error rate is {wording.percent(top.eer)}."
     ]
-    if not useful:
-        findings.append("No band gives useful likelihood ratios: none has a Cllr below 1.")
-    elif scored > 1:
-        findings.append(f"Cllr is below 1 for {useful:,} of {scored:,} pairs of vowel and band.")
+    if top.cllr >= _WEAK_CLLR:
+        findings.append("No band does much better than having no evidence.")
+    elif others:
+        findings.append(
+            f"The weakest is {_place(others[-1])}, whose best band has a "
+            f"Cllr of {wording.number(others[-1].cllr)}."
+        )
     return findings
-
-
-def _searched(result: xr.Dataset) -> str:
-    sizes = (wording.count(result.sizes[dim], dim) for dim in ("band", "vowel", "channel"))
-    return "the search covered {}, {} and {}".format(*sizes)
 
 
 def _cllr_profiles(cllr: xr.DataArray) -> list[Plot]:
@@ -185,8 +195,7 @@ def _tables(
 
 
 def _row(point: xr.Dataset, columns: Mapping[str, str]) -> dict[str, Any]:
-    labels = [n for n, c in point.coords.items() if not c.dims and not str(n).startswith("band")]
-    row = {str(name).capitalize(): point[name].item() for name in labels}
+    row = {name.capitalize(): label for name, label in _labels(point).items()}
     row["Band"] = wording.band_name(point)
     for name, title in columns.items():
         if name in point:

@@ -15,6 +15,8 @@ from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
 from pcdcube.store.schema import TRIAL_DIMS, sole_variable
 
+_ZEROS = "Some distances are 0, which suggests that the same token is on both sides."
+
 
 def distances(source: Source) -> Section:
     """Show the distances of one band for each vowel."""
@@ -27,7 +29,7 @@ def distances(source: Source) -> Section:
     return Section(
         "Distances",
         findings=[_holdings(values, "distances")],
-        cautions=cautions.of_settings(values.attrs),
+        cautions=cautions.of_settings(values.attrs) + [_ZEROS] * any((d == 0).any() for d in shown),
         text=_scope(values, shown),
         plots=[panel(plots.score_distributions, caption, one) for one in shown if _scored(one)],
         tables=[_medians(shown, "PCD")],

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.text import Annotation
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.report import style
 from pcdcube.report.families import Family, band_families
 from pcdcube.report.plots.slices import each, heading, only, quantity, variable, with_dims
+from pcdcube.report.wording import is_edges
 
 #: Named frequency ranges in Hz, as ``{"F2": (1900, 2400)}`` or as a band set.
 Regions = Mapping[str, tuple[float, float]] | xr.Dataset
@@ -147,8 +149,13 @@ def band_map(
     mesh = ax.pcolormesh(lows, highs, image, cmap=style.COLOUR_MAP + "_r" * cost, rasterized=True)
     if limits:
         mesh.set_clim(*limits)
+    least, most = mesh.get_clim()
+    # Every Cllr above 1 is useless alike, and a few large ones would flatten the rest.
+    capped = cost and least < 1 < most
+    mesh.set_clim(least, 1 if capped else most)
     # The triangle under the diagonal holds no band, so the colour bar goes there.
-    bar = ax.figure.colorbar(mesh, ax.inset_axes((0.5, 0.11, 0.46, 0.045)), location="bottom")
+    inset = ax.inset_axes((0.5, 0.11, 0.46, 0.045))
+    bar = ax.figure.colorbar(mesh, inset, location="bottom", extend="max" if capped else "neither")
     bar.ax.set_title(quantity(values), loc="right", size="medium", weight="normal", pad=4)
     bar.ax.tick_params(labelsize="small", length=2, pad=1.5)
     bar.outline.set_visible(False)  # type: ignore[operator]
@@ -230,13 +237,20 @@ def _placement(family: Family) -> str:
 def _draw_bars(
     ax: Axes, values: xr.DataArray, lo: np.ndarray, hi: np.ndarray, look: dict[str, Any]
 ) -> None:
-    centres = (lo + hi) / 2
-    ax.hlines(values.values, lo, hi, color=look["color"], linewidth=1.2, alpha=0.7)
-    ax.plot(centres, values.values, linestyle="", **look)
+    ax.hlines(values.values, lo, hi, color=look["color"], linewidth=0.9)
+    ax.plot((lo + hi) / 2, values.values, linestyle="", **look)
     if len(values) > _MOST_NAMED_BANDS:
         return
-    for name, x, y in zip(values.band.values, centres, values.values, strict=True):
-        # Several series share a band, and its name is needed once.
-        if np.isfinite(y) and not any(text.get_gid() == f"{name} {x}" for text in ax.texts):
-            above = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
-            ax.annotate(name, (x, y), size="small", gid=f"{name} {x}", **above)  # type: ignore[arg-type]
+    for name, x, y in zip(values.band.values, lo, values.values, strict=True):
+        if np.isfinite(y) and not is_edges(name):
+            _name_bar(ax, name, x, y)
+
+
+def _name_bar(ax: Axes, name: str, x: float, y: float) -> None:
+    """Name a band once, under the lowest of the series' bars for it."""
+    for text in ax.texts:
+        if isinstance(text, Annotation) and (text.get_text(), text.xy[0]) == (name, x):
+            text.xy = (x, min(y, text.xy[1]))
+            return
+    ax.annotate(name, (x, y), (2, -3), textcoords="offset points", va="top", size="small")
+    ax.margins(y=0.12)

@@ -1,10 +1,12 @@
 """Plots of a cube itself: two speakers' spectra, and which cells are filled."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pcdcube.analysis.samples import select, vowel_means
@@ -79,7 +81,7 @@ def spectra(
     for lo, hi in zip(np.ravel(bands.band_lo), np.ravel(bands.band_hi), strict=True):
         value = distance(lo, hi)
         share = value * (hi - lo) / (rate / 2) / whole if whole else 0
-        label = f"{lo:g}–{hi:g} Hz: PCD {value:.3g}, {share:.0%} of the whole area"
+        label = f"{lo:g}–{hi:g} Hz: PCD {value:.3g}, {share:.0%} of area"
         ax.axvspan(lo, hi, color=style.SHADE, alpha=0.3, linewidth=0, zorder=0, label=label)
         inside = np.linspace(lo, hi, _POINTS // 4)
         ax.fill_between(inside, scale * distance(inside, inside), color=style.INK, **foot)  # type: ignore[arg-type]
@@ -104,7 +106,7 @@ def _mean_cepstrum(cube: xr.Dataset, side: Mapping[str, object]) -> np.ndarray:
 def filled_cells(
     cube: xr.Dataset, rows: Sequence[str] = ("vowel", "session"), *, ax: Axes | None = None
 ) -> Axes:
-    """Colour the share of each speaker's cells that hold a token. Where none does, it is white.
+    """Colour the share of each speaker's cells that hold a token. Where none does, it is orange.
 
     `rows` names the dimensions to show against the speakers; the share is over all the others.
 
@@ -119,8 +121,12 @@ def filled_cells(
     rows = [dim for dim in rows if share.sizes[dim] > 1] or rows[:1]
     share = only(share, [*rows, "speaker"]).stack(row=rows).T
     ax = style.prepare(ax)
-    image = ax.imshow(share.where(share > 0), vmin=0, vmax=1, aspect="auto", cmap="viridis_r")
+    colours = LinearSegmentedColormap.from_list("filled", ["#eaf3f9", style.SAME])
+    colours = colours.with_extremes(bad=style.DIFFERENT)
+    look: dict[str, Any] = {"cmap": colours, "aspect": "auto", "interpolation": "nearest"}
+    image = ax.imshow(share.where(share > 0), vmin=0, vmax=1, **look)
     bar = ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="Cells filled")
+    bar.ax.tick_params(labelsize="small", length=2)
     bar.outline.set_visible(False)  # type: ignore[operator]
     _label_some(ax.xaxis, share.speaker.values.tolist(), rotation=90)
     _label_some(ax.yaxis, [", ".join(map(str, row)) for row in share.row.values])

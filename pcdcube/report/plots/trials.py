@@ -58,7 +58,8 @@ def score_distributions(
     """Draw histograms of same- and different-speaker distances, with fitted densities.
 
     `scores` are the PCDs of one vowel and band. `models` are any of gamma, normal, weibull and
-    lognormal, fitted by maximum likelihood. The axis ends where 99.5% of either class is shown.
+    lognormal, fitted by maximum likelihood. A class with a distance of 0 has no fit.
+    The axis ends where 99.5% of either class is shown.
 
     >>> rng = np.random.default_rng(0)
     >>> scores = rng.gamma(2, 0.5, 100), rng.gamma(3, 2, 1000)
@@ -80,7 +81,7 @@ def score_distributions(
         tallest = max(tallest, density.max())
         label = f"{name} ({len(values):,})"
         ax.stairs(density, edges, fill=True, color=colour, alpha=0.35, linewidth=0, label=label)
-        for model in models if np.ptp(values) else ():
+        for model in models if 0 < values.min() < values.max() else ():
             ax.plot(x, np.exp(fit_distribution(values, model).log_pdf(x)), dashes[model], c=colour)
     label = "PCD" if isinstance(scores, tuple) else quantity(variable(scores, "pcd"))
     ax.set(xlim=(start, end), ylim=(0, 1.15 * tallest), xlabel=label, ylabel="Density")

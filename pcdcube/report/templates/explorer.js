@@ -22,9 +22,9 @@ function least(candidates, cost) {
   return candidates.reduce((best, at) => (cost(at) < cost(best) ? at : best));
 }
 
-// The dragged edge counts for more, so that it leads where the width is fixed.
+// The dragged edge decides, and the other stays as near to where it was as it can.
 function nearest(wanted, dragged) {
-  const gap = (at, edge) => Math.abs(vowel()[edge][at] - wanted[edge]) * (edge === dragged ? 1.01 : 1);
+  const gap = (at, edge) => Math.abs(vowel()[edge][at] - wanted[edge]) * (edge === dragged ? 1e6 : 1);
   return least(family().members, (at) => gap(at, "lo") + gap(at, "hi"));
 }
 
@@ -106,6 +106,30 @@ function show(at) {
   });
 }
 
+// One scale holds the whole family, so that the curves do not jump while the band is dragged.
+function fitScales() {
+  for (const variable of new Set(data.sources.map((source) => source.variable))) {
+    let [start, end] = [1, 1];
+    data.sources.forEach((source, index) => {
+      const values = source.variable === variable && lookUp(index).variables?.[variable];
+      for (const value of values ? family().members.map((at) => values[at]) : []) {
+        if (typeof value === "number") [start, end] = [Math.min(start, value), Math.max(end, value)];
+      }
+    });
+    const margin = 0.08 * (end - start) || 0.5;
+    chart.get_model_by_name(variable).setv({ start: start - margin, end: end + margin });
+  }
+}
+
+// Open on the best band: by Cllr if a store has one, and otherwise by F-ratio.
+function bestBand() {
+  const index = Math.max(0, data.sources.findIndex((source) => source.variable === "cllr"));
+  const { variable } = data.sources[index];
+  const values = lookUp(index).variables?.[variable] ?? [];
+  const sign = variable === "cllr" ? 1 : -1;
+  return least(family().members, (at) => (typeof values[at] === "number" ? sign * values[at] : Infinity));
+}
+
 function makeCard(source) {
   const card = Object.assign(document.createElement("div"), { className: "card" });
   card.style.borderTopColor = source.colour;
@@ -171,6 +195,7 @@ for (const id of ["vowel", "channel", "family"]) {
     const name = shown.names[band];
     shown = vowel();
     offerFamilies();
+    fitScales();
     // A name such as subF2 means other edges for another vowel.
     show(family().members.find((at) => name && shown.names[at] === name) ?? nearest(wanted));
   });
@@ -183,5 +208,6 @@ byId("track").addEventListener("click", (event) => {
   if (family().kind === "cumulative") show(nearest({ lo: 0, hi: hertzAt(event) }));
   else moveBy(now, hertzAt(event) - (now.lo + now.hi) / 2);
 });
-show(nearest({ lo: 0.45 * data.top, hi: 0.6 * data.top }));
+fitScales();
+show(bestBand());
 byId("explorer").dataset.ready = "true";

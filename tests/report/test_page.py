@@ -1,0 +1,190 @@
+"""What a report says, and how it is written."""
+
+import base64
+import html
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pcdcube as pc
+from pcdcube.analysis.formants import formant_fratio
+from pcdcube.report import explorer, plots, render
+from pcdcube.report.sections import Plot, Section, Table
+from pcdcube.store.kinds import KINDS
+from pcdcube.store.side_tables import with_tables
+
+SIDES = "session=1,channel=mic", "session=2,channel=phone"
+
+
+def words(path):
+    """Return the text that a reader sees."""
+    page = re.sub(r"<(script|style).*?</\1>", "", path.read_text("utf-8"), flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", page)).split())
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(results, **options):
+        return words(pc.write_report(results, tmp_path / "page.html", overwrite=True, **options))
+
+    return write_and_read
+
+
+def test_findings_come_first_and_name_the_best_bands(cli, stores, tmp_path):
+    output = tmp_path / "new" / "report.html"
+    done = cli("report", *stores.values(), "--output", output, "--json")
+    assert (done.code, json.loads(done.out)) == (0, {"report": str(output)})
+    text = words(output)
+    findings = text[: text.index("Band explorer")]
+    for name, variable, pick in (("fratio", "f_ratio", "idxmax"), ("evaluation", "cllr", "idxmin")):
+        values = pc.open_store(stores[name])[variable].to_series()
+        best = getattr(values, pick)()
+        assert f"is {values[best]:#.3g}, for vowel {best[-2]}" in findings
+        assert f"band {best[-1].replace('-', '–')} Hz" in findings
+    assert "The data are synthetic" in findings
+    assert f"{int(pc.open_cube(stores['cube']).n_tokens.sum()):,} tokens from 30" in findings
+    assert "formant regions" in text
+    assert pc.open_store(stores["fratio"]).content_id in text
+    assert str(stores["cube"].parent) not in output.read_text("utf-8")
+
+
+def test_every_kind_of_result_has_a_section(cube, distances, system, case, read):
+    one = cube.sel(vowel=["i"])
+    results = [
+        one,
+        pc.fratio(one),
+        distances.sel(vowel="i"),
+        pc.likelihood_ratios(distances.sel(vowel="i", band="full")),
+        pc.evaluate(distances),
+        pc.formants(one),
+        formant_fratio(one),
+        system,
+        case,
+    ]
+    text = read(results)
+    for result in results:
+        assert f"Kind {KINDS[result.attrs['kind']].title}" in text
+    mean = pc.formants(one).sel(channel="mic", formant="F2").mean().values
+    assert f"{mean:,.0f}" in text
+    assert not re.search(r"\b(nan|None)\b", text)
+
+
+def test_a_case_gives_its_propositions_validation_and_limits(case, read):
+    text = read(case)
+    for name in ("statement", "same_speaker_proposition", "different_speaker_proposition"):
+        assert case.attrs[name] in text
+    assert case.reference_population in text
+    assert all(limit in text for limit in [*case["limits"].values, *case["flags"].values])
+    assert f"log10 likelihood ratio is {case.log10_lr.item():+.2f}" in text
+    assert f"Cllr of {case.cllr.item():#.3g}" in text
+    assert "Band explorer" not in text
+
+
+def test_a_value_beyond_the_bounds_is_not_offered_as_the_result(case, read):
+    text = read(case.assign(log10_lr=case.log10_lr_upper, log10_lr_unbounded=9.0))
+    assert "+9.00, lies beyond it and should not be relied on" in text
+
+
+def test_optimistic_settings_and_simulated_channels_are_declared(cube, read):
+    real = cube.assign_attrs(synthetic=False, simulated_channels=["phone"])
+    sides = {"known": SIDES[0], "questioned": "session=1,channel=phone", "same_session": True}
+    text = read(pc.evaluate(pc.pcd(real, "full", **sides), validation="pooled"))
+    for caution in ("Pooled validation fits", "come from one session", "Simulated channels: phone"):
+        assert caution in text
+    assert "are synthetic" not in text
+
+
+def test_results_without_a_speaker_effect_are_not_talked_up(read):
+    noise = pc.simulate_cube(60, vowels=["a"], speaker_effect=0)
+    text = read(pc.evaluate(pc.pcd(noise, "sliding:1000:1000", *SIDES)))
+    assert "No band does much better than having no evidence" in text
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda cube, d: pc.fratio(cube).isel(vowel=0, channel=0, band=0), "0–4000 Hz (full)"),
+        (lambda cube, d: pc.fratio(cube.isel(speaker=0), "grid:1000"), "No F-ratio could be"),
+        (lambda cube, d: cube.isel(speaker=0, session=0, repeat=0, vowel=0), "from 1 speaker,"),
+        (lambda cube, d: cube.isel(vowel=0, speaker=[0, 1]).where(False), "holds 0 tokens"),
+        (lambda cube, d: d.isel(known_speaker=0, questioned_speaker=1), "1 questioned speaker ("),
+        (lambda cube, d: d.where(d < 0), "Distances"),
+        (lambda cube, d: d.clip(min=4) - 4, "Distances"),
+        (lambda cube, d: pc.evaluate(d.where(d < 0)), "No Cllr could be"),
+        (
+            lambda cube, d: pc.performance(pc.likelihood_ratios(d).sum("band", min_count=1)),
+            "Cllr is",
+        ),
+        (lambda cube, d: pc.formants(cube).where(False), "formant frequency (Hz) 0"),
+    ],
+)
+def test_slices_and_empty_results_are_reported(cube, distances, read, make, expected):
+    assert expected in read(make(cube, distances.sel(vowel="i", band=["full", "0-500"])))
+
+
+def test_exclusions_are_counted_and_listed_without_folders(cube, read, monkeypatch):
+    monkeypatch.setattr(render, "MAX_ROWS", 20)
+    rows = {"file": "/home/ann/corpus/a.wav", "reason": ["too short"] * 29 + ["silent"]}
+    text = read(with_tables(cube.sel(vowel=["i"]), exclusions=pd.DataFrame(rows)))
+    assert "too short 29 silent 1" in text
+    assert "The first 20 of 30 rows" in text
+    assert "a.wav" in text
+    assert "/home/ann" not in text
+
+
+def test_own_sections_are_shown_as_text_with_their_figures(tmp_path):
+    figure, ax = plots.subplots()
+    plots.tippett(([1], [-1]), ax=ax)
+    ax.set_title("母音 ɯ")
+    frame = pd.DataFrame({"<i>": [1234.0, np.nan]}, pd.Index(["=1+1", "<script>"], name="who"))
+    section = Section(
+        "A & B", ["<b>Found</b>"], plots=[Plot(figure, "P")], tables=[Table(frame, "T")]
+    )
+    path = pc.write_report([], tmp_path / "own.html", sections=[section])
+    assert "A & B <b>Found</b>" in words(path)
+    assert "who <i> =1+1 1,234 <script> –" in words(path)
+    (image,) = re.findall('base64,([^"]+)', path.read_text("utf-8"))
+    assert "母音 ɯ" in base64.b64decode(image).decode()
+
+
+def test_a_result_too_large_for_the_explorer_is_named(cube, read, monkeypatch):
+    monkeypatch.setattr(explorer, "MAX_VALUES", 10)
+    one = cube.sel(vowel="i", channel="mic")
+    large = pc.fratio(one, "sliding:300:100")
+    assert "within 10 values: large" in read({"large": large, "small": pc.fratio(one)})
+    assert "within 10 values: large" in read({"large": large})
+
+
+def test_only_a_report_is_replaced_and_only_when_asked(cli, stores, tmp_path):
+    ours, theirs = tmp_path / "ours.html", tmp_path / "theirs.html"
+    pc.write_report([], ours, sections=[Section("Old", ["Old."])])
+    theirs.write_text("<p>Notes</p>")
+    store = stores["evaluation"]
+    for arguments, message in [
+        ((store, "--output", ours), "--overwrite"),
+        ((store, "--output", theirs, "--overwrite"), "not a pcdcube report"),
+        ((store, "--output", store / "page.html"), "evaluation.zarr"),
+        ((store, "--output", tmp_path / "page.pdf"), "page.html"),
+        ((tmp_path / "absent.zarr", "--output", ours, "--overwrite"), "absent.zarr"),
+        (("--output", ours, "--overwrite"), "STORE"),
+    ]:
+        done = cli("report", *arguments)
+        assert (done.code, done.out) == (2, "")
+        assert message in done.err
+    assert theirs.read_text() == "<p>Notes</p>"
+    assert "Old." in words(ours)
+    assert cli("report", store, "--output", ours, "--overwrite", "--title", "New").code == 0
+    assert words(ours).startswith("New")
+    assert sorted(tmp_path.iterdir()) == [ours, theirs]
+
+
+def test_a_report_at_the_papers_size_is_under_10_mb(system, tmp_path):
+    cube = pc.simulate_cube(306, contexts=1).compute()
+    bands = "sliding:300:10,grid:100"
+    # A page's size depends on the bands of an evaluation, and not on its speakers.
+    evaluation = pc.evaluate(pc.pcd(cube.isel(speaker=slice(20)), bands, *SIDES))
+    results = [cube, pc.fratio(cube, bands), pc.pcd(cube, "sliding:300:10", *SIDES), evaluation]
+    assert pc.write_report([*results, system], tmp_path / "big.html").stat().st_size < 10e6
