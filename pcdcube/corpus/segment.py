@@ -14,7 +14,7 @@ from pcdcube.kernels.periodicity import periodicity
 #: The shortest vowel that is found, in seconds.
 SHORTEST_VOWEL = 0.05
 #: How far, in dB, a vowel may lie below the loudest of its recording.
-LEVEL_RANGE = 30.0
+LEVEL_RANGE = 35.0
 
 _RATE = 4000
 _WIDTH = 20  # samples in a step
@@ -68,9 +68,11 @@ def _contours(samples: np.ndarray, sample_rate: float) -> tuple[np.ndarray, np.n
 def _seeds(level: np.ndarray, clear: np.ndarray) -> np.ndarray:
     """List the voiced steps that are loud enough to be a vowel's peak."""
     loudest = level.max(where=clear, initial=-np.inf)
-    # Hum is voiced too, so a peak must rise above the pauses, if the recording has any.
-    background = min(np.quantile(level, 0.1) + 6, loudest - 10)
-    return np.flatnonzero(clear & (level > max(background, loudest - LEVEL_RANGE)))
+    lowest = loudest - LEVEL_RANGE
+    background = np.quantile(level, 0.1)
+    if clear[level <= background].any():  # the pauses hum, or there are none
+        lowest = max(lowest, min(background + 6, loudest - 10))
+    return np.flatnonzero(clear & (level > lowest))
 
 
 def _satellites(times: np.ndarray, peaks: np.ndarray) -> np.ndarray:
