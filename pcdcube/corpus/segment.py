@@ -25,7 +25,7 @@ _STEP = _WIDTH / _RATE
 _LAGS = range(32, 68)
 _CORRELATED_SAMPLES = 96
 _VOICED = 0.45
-_CLEARLY_VOICED = 0.7  # on average over 45 ms, which breath does not keep up
+_CLEARLY_VOICED = 0.62  # on average over 45 ms
 _ROUNDING_NOISE = 80.0  # dB down; rounding errors repeat, and would pass for voicing
 _HIGH_PASS = np.diff(0.6 ** np.arange(24), prepend=0).astype(np.float32)  # from about 300 Hz
 
@@ -43,26 +43,51 @@ def find_vowels(samples: np.ndarray, sample_rate: float) -> np.ndarray:
     """
     if len(samples) < SHORTEST_VOWEL * sample_rate:
         return np.empty((0, 2))
-    level, correlation = _contours(samples, sample_rate)
+    low = _low_band(samples, sample_rate)
+    passed = np.convolve(low, _HIGH_PASS)[: len(low)]
+    level, correlation = _level(low), _correlation(passed)
     voiced = (correlation > _VOICED) & (level > level.max() - _ROUNDING_NOISE)
-    clear = voiced & (np.convolve(correlation, np.ones(9) / 9, "same") > _CLEARLY_VOICED)
-    first, stop, peak = grow_nuclei(level, voiced, _seeds(level, clear)).T
-    kept = stop - first >= round(SHORTEST_VOWEL / _STEP)
-    times = np.c_[first, stop][kept] * _STEP
-    return times[~_satellites(times, level[peak[kept]])].round(3)
+    seeds = _seeds(level, voiced & _clearly_voiced(correlation))
+    nuclei = grow_nuclei(level, voiced, seeds)
+    nuclei = nuclei[nuclei[:, 1] - nuclei[:, 0] >= round(SHORTEST_VOWEL / _STEP)]
+    nuclei = nuclei[[_has_pulses(passed[a * _WIDTH : b * _WIDTH]) for a, b, _ in nuclei]]
+    times = nuclei[:, :2] * _STEP
+    return times[~_satellites(times, level[nuclei[:, 2]])].round(3)
 
 
-def _contours(samples: np.ndarray, sample_rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the level in dB and the periodicity, from 0 to 1, of each step."""
+def _low_band(samples: np.ndarray, sample_rate: float) -> np.ndarray:
+    """Return whole steps of the sound below 2 kHz, with a peak of 1."""
     low = soxr.resample(np.asarray(samples, np.float32), sample_rate, _RATE)
     low = low[: int(len(samples) / sample_rate / _STEP) * _WIDTH]
     low -= low.mean()
     low /= max(np.abs(low).max(), 1e-30)
+    return low
+
+
+def _level(low: np.ndarray) -> np.ndarray:
     change = np.diff(low, prepend=low[0]).reshape(-1, _WIDTH)
     power = np.convolve(np.einsum("sn,sn->s", change, change), (0.25, 0.5, 0.25), "same")
-    centres = np.arange(_WIDTH // 2, len(low), _WIDTH)
-    passed = np.convolve(low, _HIGH_PASS)[: len(low)]
-    return 10 * np.log10(power + 1e-14), periodicity(passed, centres, _CORRELATED_SAMPLES, _LAGS)
+    return 10 * np.log10(power + 1e-14)
+
+
+def _correlation(sound: np.ndarray) -> np.ndarray:
+    centres = np.arange(_WIDTH // 2, len(sound), _WIDTH)
+    return periodicity(sound, centres, _CORRELATED_SAMPLES, _LAGS)
+
+
+def _clearly_voiced(correlation: np.ndarray) -> np.ndarray:
+    return np.convolve(correlation, np.ones(9) / 9, "same") > _CLEARLY_VOICED
+
+
+def _has_pulses(nucleus: np.ndarray) -> bool:
+    """Tell whether the period outlasts inverse filtering, as the ringing of a whisper does not."""
+    lags = np.arange(7)
+    products = np.array([nucleus[lag:] @ nucleus[: len(nucleus) - lag] for lag in lags], float)
+    products[0] *= 1.1  # flatten the formants, but do not lift the noise between them
+    predictor = np.linalg.solve(products[abs(lags[1:, None] - lags[1:])], products[1:])
+    # Smoothing spares the correlation where the period is no whole number of samples.
+    inverse = np.convolve([1, *-predictor], [1, 2, 1])
+    return bool(_clearly_voiced(_correlation(np.convolve(nucleus, inverse))).any())
 
 
 def _seeds(level: np.ndarray, clear: np.ndarray) -> np.ndarray:

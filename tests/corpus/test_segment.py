@@ -113,6 +113,14 @@ def test_breath_bursts_and_fricatives_alone_are_no_vowels(consonant):
     assert not len(find_vowels(samples[: round(times[0, 0] * RATE) - 40], RATE))
 
 
+@pytest.mark.parametrize("formants", [(300, 2200), (350, 900), (700, 1200)])
+def test_whisper_through_sharp_formants_is_no_vowel(formants):
+    poles = np.exp(np.pi * (2j * np.array(formants) - 60) / RATE)
+    noise = np.random.default_rng(0).normal(size=(30, 3000)) * np.hanning(3000)
+    whispers = lfilter([1], np.poly([*poles, *poles.conj()]), noise)
+    assert not len(find_vowels(whispers.ravel(), RATE))
+
+
 def test_noise_louder_than_the_vowel_is_no_vowel():
     samples, times = syllable()
     rng = np.random.default_rng(0)
