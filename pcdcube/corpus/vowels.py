@@ -79,13 +79,19 @@ class VowelChoice:
         chosen = {"vowel_choice": self.preset or ",".join(self.names), "label_map": mapping}
         return {name: text for name, text in chosen.items() if text}
 
-    def among_phones(self, labels: Iterable[str]) -> "VowelChoice":
-        """Return the choice for labels that include consonants, where "all" would be wrong."""
+    def among_phones(self, phones: Iterable[str], vowels: Iterable[str]) -> "VowelChoice":
+        """Return the choice for labels that include consonants, where "all" would be wrong.
+
+        `vowels` are labels that other rows of the manifest give as vowels; they stay so.
+        """
         if self.names or self.preset:
             return self
         if self.label_map:
-            return replace(self, names=tuple(natural_order(self.label_map.values())))
-        return replace(self, preset=_alphabet(labels))
+            names = [*self.label_map.values(), *map(self.vowel_of, vowels)]
+            return replace(self, names=tuple(natural_order(names)))
+        chosen = replace(self, preset=_alphabet(phones))
+        others = {label: label for label in sorted(vowels) if not chosen.vowel_of(label)}
+        return replace(chosen, label_map=others)
 
     def vowel_of(self, label: str) -> str:
         """Return the vowel that a label stands for, or empty text if it is not kept."""

@@ -15,4 +15,10 @@ VARIABLES = {
     "lpcc": Variable("LP cepstrum", "1", "The mean of the cell's tokens; NaN where it has none."),
     "n_tokens": Variable("tokens", "1", "How many tokens the cell averages."),
     "n_frames": Variable("frames", "1", "How many analysis frames those tokens hold."),
+    "candidate": Variable("candidate", "1", "The rank of a steady frame, the steadiest first."),
+    "candidates": Variable(
+        "steady frames",
+        "1",
+        "LP cepstra of the frames that best represent the cell's longest token.",
+    ),
 }

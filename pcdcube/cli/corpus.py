@@ -1,0 +1,231 @@
+"""The commands that make a cube: manifest, build and import."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import pcdcube as pc
+from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
+from pcdcube.cli.runtime import computing, print_summary
+from pcdcube.errors import listing
+
+
+@Parameter(name="*", group="Labels")
+@dataclass(frozen=True, kw_only=True)
+class Labelling:
+    """What both build and import do with labels.
+
+    Parameters
+    ----------
+    vowels
+        The vowels to keep, as in IY,EH, or a preset: arpabet, ipa or sampa.
+    label_map
+        The vowel of each label, as in iː=i,ɪ=i, or a table with the columns label and vowel.
+    speakers
+        A table of facts about speakers, such as sex and age.
+    number_sessions
+        Number each speaker's sessions 1, 2, ... and keep their names in the store.
+    """
+
+    vowels: str | None = None
+    label_map: str | None = None
+    speakers: Path | None = None
+    number_sessions: bool = False
+
+
+_AS_GIVEN = Labelling()
+
+
+def manifest(
+    folder: Path,
+    pattern: str,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    *,
+    overwrite: Annotated[bool, Parameter(help="Replace the manifest.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Draft a manifest from a folder of recordings and the label files beside them.
+
+    Example: pcdcube manifest corpus "{speaker}/{session}_{repeat}.wav"
+
+    Parameters
+    ----------
+    folder
+        The folder that holds the recordings.
+    pattern
+        Their paths within it. Each {name} becomes a column; a star skips part of a name.
+    output
+        The CSV or xlsx file to write. The default is manifest.csv in the folder.
+    """
+    output = output or folder / "manifest.csv"
+    table = pc.draft_manifest(folder, pattern, output, overwrite=overwrite)
+    labelled = int((table["labels"] != "").sum()) if "labels" in table else 0
+    summary = {
+        "manifest": str(output),
+        "recordings": len(table),
+        "with_label_files": labelled,
+        "speakers": table["speaker"].nunique(),
+        "not_matching": table.attrs["skipped"],
+    }
+    if not as_json:
+        summary["not_matching"] = listing(table.attrs["skipped"], 3) or None
+    print_summary(summary, as_json=as_json)
+
+
+def build(
+    manifest: Path,
+    cube: str,
+    *,
+    labelling: Labelling = _AS_GIVEN,
+    tier: str | None = None,
+    sample_rate: int = 8000,
+    order: int = 14,
+    frame_length: float = 0.025,
+    frame_step: float = 0.005,
+    pre_emphasis: float = 0.97,
+    min_duration: float = 0.03,
+    max_duration: float = 5.0,
+    simulate: list[str] | None = None,
+    seed: int = 0,
+    candidates: bool = False,
+    where: Compute = THREADS,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Analyse the recordings of a manifest into a cube of LP cepstra.
+
+    Example: pcdcube build corpus/manifest.csv cube.zarr --vowels IY,EH --simulate gsm
+
+    Parameters
+    ----------
+    manifest
+        A table with the columns file and speaker, and either vowel, start and end, or labels.
+    cube
+        The store to write.
+    tier
+        The name or number of the tier of phones, for rows that do not choose one.
+    sample_rate
+        The rate of the analysis in Hz. Bands reach up to half of it.
+    order
+        The order of the LP model, and the number of coefficients.
+    frame_length
+        In seconds.
+    frame_step
+        In seconds.
+    pre_emphasis
+        The coefficient of the pre-emphasis filter.
+    min_duration
+        Exclude shorter tokens, in seconds.
+    max_duration
+        Exclude longer tokens, in seconds.
+    simulate
+        Add simulated channels: telephone, g711, ulaw, gsm, amr, opus, mp3 or noise:SNR. Join steps
+        with +, and channels with commas.
+    seed
+        The seed of simulated noise.
+    candidates
+        Also keep four steady frames of each cell, for frame selection.
+    """
+    from pcdcube.store.targets import check_output
+
+    check_output(cube, overwrite=overwrite, inputs=[manifest])
+    with computing(where):
+        result = pc.build(
+            manifest,
+            **asdict(labelling),
+            tier=tier,
+            sample_rate=sample_rate,
+            order=order,
+            frame_length=frame_length,
+            frame_step=frame_step,
+            pre_emphasis=pre_emphasis,
+            min_duration=min_duration,
+            max_duration=max_duration,
+            simulate=simulate or (),
+            seed=seed,
+            candidates=candidates,
+        )
+        pc.save(result, cube, overwrite=overwrite, inputs=[manifest])
+        summary = _summary(cube, as_json=as_json)
+    print_summary(summary, as_json=as_json)
+
+
+def import_table(
+    table: Path,
+    cube: str,
+    *,
+    sample_rate: int,
+    frame_length: float | None = None,
+    frame_step: float | None = None,
+    pre_emphasis: float | None = None,
+    window: str | None = None,
+    labelling: Labelling = _AS_GIVEN,
+    where: Compute = THREADS,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Read a table of ready LP cepstra, by token or by cell, into a cube.
+
+    Example: pcdcube import cepstra.csv cube.zarr --sample-rate 8000
+
+    Parameters
+    ----------
+    table
+        A table with the columns speaker, vowel and c1, c2, ..., and any other labels.
+    cube
+        The store to write.
+    sample_rate
+        The rate in Hz at which the cepstra were computed.
+    frame_length
+        The frame length of that analysis in seconds, if known.
+    frame_step
+        Its frame step in seconds, if known.
+    pre_emphasis
+        Its pre-emphasis coefficient, if known.
+    window
+        Its window, such as hamming, if known.
+    """
+    from pcdcube.store.targets import check_output
+
+    check_output(cube, overwrite=overwrite, inputs=[table])
+    with computing(where):
+        result = pc.import_table(
+            table,
+            **asdict(labelling),
+            sample_rate=sample_rate,
+            frame_length=frame_length,
+            frame_step=frame_step,
+            pre_emphasis=pre_emphasis,
+            window=window,
+        )
+        pc.save(result, cube, overwrite=overwrite, inputs=[table])
+        summary = _summary(cube, as_json=as_json)
+    print_summary(summary, as_json=as_json)
+
+
+def _summary(path: str, *, as_json: bool) -> dict[str, Any]:
+    """Say what went into a new cube, what is missing from it, and what was left out."""
+    from pcdcube.store.side_tables import side_table
+
+    cube = pc.open_cube(path)
+    described = pc.info(cube)
+    unmatched = dict(side_table(cube, "unmatched_labels").to_numpy())
+    summary = {
+        "cube": path,
+        "speakers": cube.sizes["speaker"],
+        **{f"{dim}s": described["labels"][dim] for dim in ("session", "channel", "vowel")},
+        "repeats": cube.sizes["repeat"],
+        "contexts": cube.sizes["context"],
+        **{name: described[name] for name in ("tokens", "filled_cells", "speaker_facts")},
+        "speakers_without": {what: len(who) for what, who in described["speakers_without"].items()},
+        "excluded": described["excluded"],
+        "dropped_frames": int(sum(side_table(cube, "sources").get("dropped_frames", []))),
+        "unmatched_labels": unmatched,
+    }
+    if not as_json:
+        counted = listing((f"{label} ({count})" for label, count in unmatched.items()), 40)
+        summary["unmatched_labels"] = counted or None
+    marks = ("simulated_channels", "synthetic")
+    return summary | {name: cube.attrs[name] for name in marks if name in cube.attrs}
