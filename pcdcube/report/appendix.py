@@ -13,6 +13,7 @@ from pcdcube.store.kinds import KINDS
 from pcdcube.store.provenance import plain_attrs, public_table
 from pcdcube.store.side_tables import attached_tables, side_table
 
+_TIMES = ("start", "end")
 _UNITS = {"sample_rate": "Hz", "frame_length": "s", "frame_step": "s"}
 # A case's sections already give these in full.
 _SAID_ABOVE = (
@@ -38,8 +39,8 @@ def notices(sources: Sequence[Source]) -> list[str]:
             "The data" if len(synthetic) == len(sources) else f"The data of {listing(synthetic)}"
         )
         said.append(f"{which} are synthetic: these results say nothing about real speakers.")
-    channels = [c for source in sources for c in source.result.attrs.get("simulated_channels", ())]
-    if channels:
+    recorded = ",".join(source.result.attrs.get("simulated_channels", "") for source in sources)
+    if channels := list(filter(None, recorded.split(","))):
         said.append(
             f"Simulated channels: {listing(dict.fromkeys(channels))}. They were made by processing "
             "another channel's audio, and may be kinder than real transmission."
@@ -62,7 +63,11 @@ def _exclusions(sources: Sequence[Source]) -> list[Section]:
         if len(excluded):
             reasons = excluded["reason"].value_counts().rename_axis("Reason").to_frame("Tokens")
             tables.append(Table(reasons, f"Why tokens were excluded from {name}."))
-            tables.append(Table(excluded, f"The tokens excluded from {name}."))
+            # A time must find its token in a long recording, so it is not rounded like a result.
+            times = {
+                edge: excluded[edge].round(3).astype(str) for edge in _TIMES if edge in excluded
+            }
+            tables.append(Table(excluded.assign(**times), f"The tokens excluded from {name}."))
     return [Section("Exclusions", text=text, tables=tables)] if text else []
 
 

@@ -68,6 +68,8 @@ def explorer(sources: Sequence[Source]) -> dict[str, Any] | None:
         "vowels": [_vowel(name, feeds, channels) for name in _labels(feeds, "vowel")],
         "chart": chart,
     }
+    compared = ((feed.name, wording.comparison(feed.values.attrs)) for feed in feeds)
+    notes += [f"The Cllr of {name} compares {sides}." for name, sides in compared if sides]
     return {"data": data, "scripts": scripts, "borders": _BORDERS, "notes": notes}
 
 
@@ -120,7 +122,7 @@ def _describe(feed: _Feed, index: int) -> dict[str, Any]:
     return {
         "name": feed.name,
         "title": _TITLES[feed.variable],
-        "detail": ": ".join(filter(None, (origin, wording.comparison(feed.values.attrs)))),
+        "detail": origin,
         "variable": feed.variable,
         "byChannel": feed.variable == "f_ratio",
         "spare": feed.spare,
@@ -190,7 +192,7 @@ def _spread(values: np.ndarray, at: list[int], size: int) -> list[float | str | 
 def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
     """Make an empty Bokeh chart with a panel for each quantity. No label of a user's is in it."""
     from bokeh.embed import json_item
-    from bokeh.models import Column, ColumnDataSource, Range1d, Span
+    from bokeh.models import Column, ColumnDataSource, Range1d
     from bokeh.plotting import figure
     from bokeh.resources import Resources
 
@@ -199,8 +201,8 @@ def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
         if feed.variable not in panels:
             panels[feed.variable] = panel = figure(
                 title=f"{_TITLES[feed.variable]}: {_DIRECTIONS[feed.variable]}",
-                x_range=(0, top),
-                y_range=Range1d(0, 1, name=feed.variable),
+                x_range=Range1d(start=0, end=top),
+                y_range=Range1d(start=0, end=1, name=feed.variable),
                 frame_height=170,
                 sizing_mode="stretch_width",
                 min_border_left=_BORDERS[0],
@@ -208,7 +210,7 @@ def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
                 tools="",
                 toolbar_location=None,
             )
-            panel.add_layout(Span(location=1, dimension="width", line_color=style.MUTED))
+            panel.hspan(y=[1], line_color=style.MUTED)
             panel.axis.minor_tick_line_color = None
         panel, look = panels[feed.variable], {"x": "x", "y": "y", "color": _colour(index)}
         line, dots, mark = (

@@ -35,7 +35,7 @@ def open_sources(results: Results) -> list[Source]:
     """Open stores and check results. Each gets a name of its own, and none shows its folder."""
     if isinstance(results, xr.Dataset | xr.DataArray | str | os.PathLike):
         results = [results]
-    given: list[tuple[str | None, Any]]
+    given: list[tuple[Any, Any]]
     given = list(results.items()) if isinstance(results, Mapping) else [(None, r) for r in results]
     if len(given) > MAX_RESULTS:
         raise PcdcubeError(

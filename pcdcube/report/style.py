@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,8 @@ PANEL = (4.2, 3.0)
 
 _CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "IPAexGothic")
 _FONT_SIZE = 9
+# The labels that matplotlib gives an artist that has none.
+_UNNAMED = re.compile(r"(_child\d+|_container\d+|_nolegend_)?")
 
 
 @functools.cache
@@ -114,7 +117,8 @@ def label_ticks(axis: Any, labels: Sequence[Any], positions: Any = None, **optio
 
 def key(label: str, **look: Any) -> Line2D:
     """Make a legend entry that stands for several lines."""
-    return Line2D([], [], label=label, **{"color": MUTED} | look)
+    look.setdefault("color", MUTED)
+    return Line2D([], [], label=label, **look)
 
 
 @styled()
@@ -123,9 +127,8 @@ def legend(ax: Axes, extra: Sequence[Any] = (), *, loc: str | None = None) -> No
 
     Unlike matplotlib's own legend, it keeps a label such as ``_a``.
     """
-    drawn = [*ax.lines, *ax.patches, *ax.collections, *ax.containers]
-    named = [a for a in drawn if not str(a.get_label()).startswith(("_child", "_no", "_container"))]
-    entries = {str(artist.get_label()): artist for artist in (*named, *extra) if artist.get_label()}
+    drawn: list[Any] = [*ax.lines, *ax.patches, *ax.collections, *ax.containers, *extra]
+    entries = {str(a.get_label()): a for a in drawn if not _UNNAMED.fullmatch(a.get_label() or "")}
     if not entries:
         return
     if loc:

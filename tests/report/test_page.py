@@ -89,7 +89,7 @@ def test_a_value_beyond_the_bounds_is_not_offered_as_the_result(case, read):
 
 
 def test_optimistic_settings_and_simulated_channels_are_declared(cube, read):
-    real = cube.assign_attrs(synthetic=False, simulated_channels=["phone"])
+    real = cube.assign_attrs(synthetic=False, simulated_channels="phone")
     sides = {"known": SIDES[0], "questioned": "session=1,channel=phone", "same_session": True}
     text = read(pc.evaluate(pc.pcd(real, "full", **sides), validation="pooled"))
     for caution in ("Pooled validation fits", "come from one session", "Simulated channels: phone"):

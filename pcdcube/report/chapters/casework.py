@@ -137,7 +137,7 @@ def _validation_table(result: xr.Dataset) -> Table:
         "Same-speaker trials": number(result.n_same),
         "Different-speaker trials": number(result.n_different),
         "Cllr": number(result.cllr),
-        "Cllr, 95% interval over speakers": f"{number(result.cllr_low)} to {number(result.cllr_high)}",
+        "95% interval of Cllr": f"{number(result.cllr_low)} to {number(result.cllr_high)}",
         "Cllr before bounding": number(result.cllr_unbounded),
         "Cllr min": number(result.cllr_min),
         "Equal error rate": percent(result.eer),

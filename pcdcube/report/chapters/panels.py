@@ -38,3 +38,12 @@ def panels(
         caption += f" These are the first {MAX_PANELS} of {total:,} panels."
     slices = itertools.islice(each(values, over), MAX_PANELS)
     return [panel(draw, caption, values.isel(at), **options) for _, at in slices]
+
+
+def on_one_scale(drawn: list[Plot]) -> list[Plot]:
+    """Give the panels of a figure the same vertical range, so that they can be compared."""
+    axes = [plot.figure.axes[0] for plot in drawn]
+    limits = [limit for ax in axes for limit in ax.get_ylim()]
+    for ax in axes:
+        ax.set_ylim(min(limits), max(limits))
+    return drawn

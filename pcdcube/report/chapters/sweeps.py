@@ -9,15 +9,15 @@ import xarray as xr
 
 from pcdcube.analysis.formants import formant_bands
 from pcdcube.errors import PcdcubeError
-from pcdcube.report import plots, wording
+from pcdcube.report import plots, style, wording
 from pcdcube.report.chapters import cautions
-from pcdcube.report.chapters.panels import panel, panels
+from pcdcube.report.chapters.panels import on_one_scale, panel, panels
 from pcdcube.report.plots.bands import grid_bands
 from pcdcube.report.plots.slices import each, with_dims
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
+from pcdcube.store.schema import sole_variable
 
-_MOST_VOWELS_IN_A_PANEL = 6
 _MOST_BANDS_LISTED = 8
 _WEAK_CLLR = 0.95
 
@@ -29,12 +29,9 @@ def fratio(source: Source) -> Section:
     regions = _formant_regions(source.cube)
     caption = "F-ratio along frequency. The grey line at 1 is what no speaker effect would give."
     caption += " Grey bars mark the formant regions of this corpus." * (regions is not None)
-    figures = [
-        *panels(
-            plots.fratio_profile, caption, result.f_ratio, ["channel", "band"], regions=regions
-        ),
-        *_maps(result.f_ratio, "F-ratio"),
-    ]
+    values = sole_variable(result, "f_ratio")
+    profiles = panels(plots.fratio_profile, caption, values, ["channel", "band"], regions=regions)
+    figures = on_one_scale(profiles) + _maps(values, "F-ratio")
     findings = ["No F-ratio could be computed: it needs two speakers, and one with two tokens."]
     if best:
         top = max(best, key=lambda point: point.f_ratio.item())
@@ -70,9 +67,7 @@ def evaluation(source: Source) -> Section:
         findings=findings,
         cautions=cautions.of_settings(result.attrs) + cautions.of_choosing(result.sizes["band"]),
         text=[wording.CLLR],
-        plots=[*_cllr_profiles(result.cllr), *_maps(result.cllr, "Cllr")]
-        if "band_lo" in result.coords
-        else [],
+        plots=_cllr_plots(sole_variable(result, "cllr")) if "band_lo" in result.coords else [],
         tables=_tables(result, best, columns, "lowest Cllr"),
     )
 
@@ -138,10 +133,11 @@ def _cllr_findings(best: list[xr.Dataset], result: xr.Dataset) -> list[str]:
     return findings
 
 
-def _cllr_profiles(cllr: xr.DataArray) -> list[Plot]:
+def _cllr_plots(cllr: xr.DataArray) -> list[Plot]:
     caption = "Cllr along frequency. Lower is better, and the grey line at 1 is no information."
-    together = cllr.sizes["vowel"] <= _MOST_VOWELS_IN_A_PANEL and cllr.sizes["band"] > 1
-    return panels(plots.cllr_by_band, caption, cllr, ["band", "vowel"][: 1 + together])
+    few = cllr.sizes["vowel"] <= len(style.COLOURS) and cllr.sizes["band"] <= _MOST_BANDS_LISTED
+    profiles = panels(plots.cllr_by_band, caption, cllr, ["band", "vowel"] if few else ["band"])
+    return on_one_scale(profiles) + _maps(cllr, "Cllr")
 
 
 def _maps(values: xr.DataArray, name: str) -> list[Plot]:

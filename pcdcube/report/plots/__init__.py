@@ -1,4 +1,4 @@
-"""Plots of results. Each function draws on `ax`, or on a new pyplot figure, and returns the Axes."""
+"""Plots of results. Each draws on `ax`, or on a new pyplot figure, and returns the Axes."""
 
 from pcdcube.report.plots.bands import band_map, band_profile, cllr_by_band, fratio_profile
 from pcdcube.report.plots.cubes import filled_cells, spectra

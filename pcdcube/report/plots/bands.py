@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.text import Annotation
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.report import style
@@ -68,12 +67,13 @@ def band_profile(
     keys: list[Any] = []
     for name, at in lines:
         number = sum(line.get_gid() == "series" for line in ax.lines)
-        look = {
+        look: dict[str, Any] = {
             "color": colour or style.COLOURS[number % len(style.COLOURS)],
             "marker": style.MARKERS[number % len(style.MARKERS)],
         }
         ax.plot([], [], label=", ".join(filter(None, (label, name))), gid="series", **look)
         keys = _draw_series(ax, values.isel(at), [limit.isel(at) for limit in limits], look)
+    _name_bars(ax, values)
     if regions is not None:
         mark_regions(regions, values, ax=ax)
     top = values.attrs.get("sample_rate", 0) / 2 or float(values.band_hi.max())
@@ -158,11 +158,12 @@ def band_map(
     bar = ax.figure.colorbar(mesh, inset, location="bottom", extend="max" if capped else "neither")
     bar.ax.set_title(quantity(values), loc="right", size="medium", weight="normal", pad=4)
     bar.ax.tick_params(labelsize="small", length=2, pad=1.5)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     if np.isfinite(shown).any():
         best = np.nanargmin(shown) if cost else np.nanargmax(shown)
-        ring = {"marker": "o", "mfc": "none", "mec": "black", "ms": 9, "clip_on": False}
-        ax.plot(lo[best], hi[best], in_layout=False, **ring)  # type: ignore[arg-type]
+        for colour, width in (("white", 2.6), ("black", 1.0)):
+            ring: dict[str, Any] = {"mfc": "none", "mec": colour, "mew": width, "ms": 9}
+            ax.plot(lo[best], hi[best], "o", clip_on=False, in_layout=False, **ring)
     ax.grid(False)
     ax.set(xlabel="Lower edge (Hz)", ylabel="Upper edge (Hz)")
     style.title(ax, heading(values))
@@ -187,8 +188,8 @@ def mark_regions(regions: Regions, values: xr.DataArray, *, ax: Axes) -> None:
         regions = dict(zip(lo.band.values, zip(lo.values, hi.values, strict=True), strict=True))
     for name, (start, end) in regions.items():
         ax.axvspan(start, end, color=style.MUTED, alpha=0.13, linewidth=0, zorder=0)
-        place = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
-        ax.text((start + end) / 2, 0.99, name, color=style.MUTED, size="small", **place)  # type: ignore[arg-type]
+        place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
+        ax.text((start + end) / 2, 0.99, name, color=style.MUTED, size="small", **place)
     ax.margins(y=0.12)
 
 
@@ -208,7 +209,8 @@ def _draw_series(
 ) -> list[Any]:
     """Draw one line for each family of bands, and return the legend's keys to those lines."""
     lo, hi = np.ravel(values.band_lo), np.ravel(values.band_hi)
-    families = [family for family in band_families(lo, hi) if family.kind != "grid"]
+    named = [at for at, label in enumerate(values.band.values) if not is_edges(label)]
+    families = [family for family in band_families(lo, hi, named) if family.kind != "grid"]
     keys = []
     for number, family in enumerate(families):
         chosen = family.members
@@ -239,18 +241,18 @@ def _draw_bars(
 ) -> None:
     ax.hlines(values.values, lo, hi, color=look["color"], linewidth=0.9)
     ax.plot((lo + hi) / 2, values.values, linestyle="", **look)
-    if len(values) > _MOST_NAMED_BANDS:
+
+
+def _name_bars(ax: Axes, values: xr.DataArray) -> None:
+    """Name a few named bands, each under its lowest bar, if all series have the same edges."""
+    named = values.isel(band=[not is_edges(label) for label in values.band.values])
+    if named.band_lo.size != named.sizes["band"] or named.sizes["band"] > _MOST_NAMED_BANDS:
         return
-    for name, x, y in zip(values.band.values, lo, values.values, strict=True):
-        if np.isfinite(y) and not is_edges(name):
-            _name_bar(ax, name, x, y)
-
-
-def _name_bar(ax: Axes, name: str, x: float, y: float) -> None:
-    """Name a band once, under the lowest of the series' bars for it."""
-    for text in ax.texts:
-        if isinstance(text, Annotation) and (text.get_text(), text.xy[0]) == (name, x):
-            text.xy = (x, min(y, text.xy[1]))
-            return
-    ax.annotate(name, (x, y), (2, -3), textcoords="offset points", va="top", size="small")
-    ax.margins(y=0.12)
+    for _, at in each(named.band, []):
+        bar = named.isel(at)
+        if bar.count() and np.isfinite(lowest := float(bar.min())):
+            where = (bar.band_lo.item(), lowest)
+            ax.annotate(
+                bar.band.item(), where, (2, -3), textcoords="offset points", va="top", size="small"
+            )
+            ax.margins(y=0.12)

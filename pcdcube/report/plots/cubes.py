@@ -31,9 +31,9 @@ def spectra(
 ) -> Axes:
     """Draw two speakers' mean spectra of one vowel, and what each frequency adds to their PCD.
 
-    The spectrum is 20 / ln 10 times the sum of c_k cos(kw), in dB about its mean level, and includes
+    The spectrum is 20 / ln 10 times the sum of c_k cos(kw), in dB about its mean level, with
     the analysis's pre-emphasis. The grey curve is the PCD in each very narrow band. The PCD of a
-    wider band is that curve's mean there, so the shaded area is the band's share of the whole.
+    wider band is that curve's mean there, and the dark area is the band's share of the whole.
 
     Parameters
     ----------
@@ -76,15 +76,15 @@ def spectra(
     # The lowest part of the Axes holds the distance, on a scale of its own.
     density, whole = distance(hertz, hertz), distance(0, rate / 2)
     scale = 0.28 / (density.max() or 1)
-    foot = {"transform": ax.get_xaxis_transform(), "linewidth": 0}
-    ax.fill_between(hertz, scale * density, color="#c3c9d0", label="adds to the PCD", **foot)  # type: ignore[arg-type]
+    foot: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "linewidth": 0}
+    ax.fill_between(hertz, scale * density, color="#c3c9d0", label="adds to the PCD", **foot)
     for lo, hi in zip(np.ravel(bands.band_lo), np.ravel(bands.band_hi), strict=True):
         value = distance(lo, hi)
         share = value * (hi - lo) / (rate / 2) / whole if whole else 0
         label = f"{lo:g}–{hi:g} Hz: PCD {value:.3g}, {share:.0%} of area"
         ax.axvspan(lo, hi, color=style.SHADE, alpha=0.3, linewidth=0, zorder=0, label=label)
         inside = np.linspace(lo, hi, _POINTS // 4)
-        ax.fill_between(inside, scale * distance(inside, inside), color=style.INK, **foot)  # type: ignore[arg-type]
+        ax.fill_between(inside, scale * distance(inside, inside), color=style.INK, **foot)
     ax.set(xlabel="Frequency (Hz)", ylabel="Relative level (dB)")
     style.title(ax, f"vowel {vowel}")
     style.legend(ax)
@@ -122,12 +122,11 @@ def filled_cells(
     share = only(share, [*rows, "speaker"]).stack(row=rows).T
     ax = style.prepare(ax)
     colours = LinearSegmentedColormap.from_list("filled", ["#eaf3f9", style.SAME])
-    colours = colours.with_extremes(bad=style.DIFFERENT)
-    look: dict[str, Any] = {"cmap": colours, "aspect": "auto", "interpolation": "nearest"}
-    image = ax.imshow(share.where(share > 0), vmin=0, vmax=1, **look)
+    look: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "vmin": 0, "vmax": 1}
+    image = ax.imshow(share.where(share > 0), colours.with_extremes(bad=style.DIFFERENT), **look)
     bar = ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="Cells filled")
     bar.ax.tick_params(labelsize="small", length=2)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     _label_some(ax.xaxis, share.speaker.values.tolist(), rotation=90)
     _label_some(ax.yaxis, [", ".join(map(str, row)) for row in share.row.values])
     ax.grid(False)

@@ -216,9 +216,9 @@ def pav(trials: Trials, *, ax: Axes | None = None) -> Axes:
     ax.plot(before[corners & finite], after[corners & finite], color=style.SAME, label="these LRs")
     for edge, infinite in zip(span, (after == -np.inf, after == np.inf), strict=True):
         x = np.clip(before[corners & infinite], *span)
-        look = {"color": style.DIFFERENT, "marker": "|", "linewidth": 3, "clip_on": False}
+        look: dict[str, Any] = {"c": style.DIFFERENT, "marker": "|", "lw": 3, "clip_on": False}
         if len(x):
-            ax.plot(x, [edge] * len(x), label="one class only", **look)  # type: ignore[arg-type]
+            ax.plot(x, [edge] * len(x), label="one class only", **look)
     ax.set(xlim=span, ylim=span, xlabel="log10 LR", ylabel="log10 LR after PAV")
     style.legend(ax)
     return ax

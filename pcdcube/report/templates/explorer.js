@@ -47,7 +47,7 @@ function describe(index) {
     return { figure: "–", detail: `${source.name} has no finite value for this band` };
   }
   const more = [];
-  if (variables.cllr_min) more.push(`Cllr min ${Number(variables.cllr_min[band]).toFixed(3)}`);
+  if (variables.cllr_min) more.push(`min ${Number(variables.cllr_min[band]).toFixed(3)}`);
   if (variables.eer) more.push(`EER ${(100 * variables.eer[band]).toFixed(1)}%`);
   return { value, figure: value.toFixed(3), detail: [more.join(", "), source.detail].join("\n").trim() };
 }
