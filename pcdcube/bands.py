@@ -12,6 +12,7 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.labels import clean_label
+from pcdcube.tables import RowFaults, numbers, read_table
 
 Basis = Literal["cosine", "sine"]
 Scale = Literal["mean", "area"]
@@ -51,7 +52,7 @@ def band_set(bands: Bands, sample_rate: float, vowels: Sequence[str] = ()) -> xr
         Comma-separated ``full``, ``telephone``, ``LO-HI``, ``sliding:WIDTH:STEP``,
         ``cumulative:FIRST:STEP`` or ``grid:STEP`` (every pair of edges), in Hz. For bands that
         differ by vowel: the preset ``kinoshita2018``, the path of a table with the columns
-        vowel, band, lo and hi, or a mapping ``{vowel: {name: (lo, hi)}}``.
+        lo and hi and, if wanted, vowel and band; or a mapping ``{vowel: {name: (lo, hi)}}``.
     sample_rate
         In Hz. Bands end at half of it.
     vowels
@@ -199,11 +200,21 @@ def _bands_of_result(result: xr.Dataset | xr.DataArray) -> Mapping[str, Any]:
 
 
 def _read_band_table(path: Path) -> Mapping[str, Any]:
-    from pcdcube.tables import numbers, read_table
-
-    table = read_table(path, required=("band", "lo", "hi"))
-    edges = numbers(table, ["lo", "hi"])
-    return dict(zip(table["band"], map(tuple, np.asarray(edges)), strict=True))
+    """Read lo and hi. With no band column, bands are named by their edges or, by vowel, 1, 2, ..."""
+    table = read_table(path, required=("lo", "hi"))
+    faults = RowFaults(path)
+    edges = numbers(table, ["lo", "hi"], faults=faults).tolist()
+    by_vowel: dict[str | None, dict[str, Edges]] = {}
+    for (row, cells), (lo, hi) in zip(table.to_dict("index").items(), edges, strict=True):
+        vowel = cells.get("vowel")
+        bands = by_vowel.setdefault(vowel, {})
+        name = cells.get("band", _band_label(lo, hi) if vowel is None else str(len(bands) + 1))
+        if vowel == "" or name == "":
+            faults.add(row, f"the {'vowel' if vowel == '' else 'band'} is empty.")
+        elif bands.setdefault(name, (lo, hi)) != (lo, hi):
+            faults.add(row, f"the band {name} already has other edges.")
+    faults.refuse()
+    return by_vowel.get(None, by_vowel)  # type: ignore[return-value]
 
 
 def _edges_by_vowel(

@@ -97,7 +97,7 @@ def pcd(
 
 @dataclass(frozen=True)
 class Tokens:
-    """One vowel's index-weighted, centred cepstra as (token, coef), and their greatest length."""
+    """One vowel's index-weighted, centred cepstra as (coef, token), and their greatest length."""
 
     known: np.ndarray
     questioned: np.ndarray
@@ -107,19 +107,20 @@ class Tokens:
 
     def take(self, rows: np.ndarray, columns: np.ndarray) -> "Tokens":
         """Keep these known and questioned tokens, in this order."""
-        at_row = _positions(rows, len(self.known))[self.copies[0]]
-        at_column = _positions(columns, len(self.questioned))[self.copies[1]]
+        at_row = _positions(rows, self.known.shape[1])[self.copies[0]]
+        at_column = _positions(columns, self.questioned.shape[1])[self.copies[1]]
         kept = (at_row >= 0) & (at_column >= 0)
         copies = (at_row[kept], at_column[kept])
-        return Tokens(self.known[rows], self.questioned[columns], self.radius, copies)
+        return Tokens(
+            self.known.take(rows, 1), self.questioned.take(columns, 1), self.radius, copies
+        )
 
     def fill(self, axes: np.ndarray, rows: slice, columns: slice, out: np.ndarray) -> None:
         """Write the distances of these rows and columns into `out` (band, row, column)."""
-        known, questioned = (plain(x, float) for x in (self.known[rows], self.questioned[columns]))
-        distances(known, questioned, self.radius, plain(axes, float), out)
+        distances(self.known, self.questioned, self.radius, axes, rows.start, columns.start, out)
         if len(self.copies[0]):
             row, column = self.copies[0] - rows.start, self.copies[1] - columns.start
-            inside = (row >= 0) & (row < len(known)) & (column >= 0) & (column < len(questioned))
+            inside = (row >= 0) & (row < out.shape[1]) & (column >= 0) & (column < out.shape[2])
             out[:, row[inside], column[inside]] = np.nan
 
 
@@ -155,30 +156,29 @@ def _layer(array: da.Array) -> Any:
 
 
 def _tokens(sides: Sides, context_weights: ContextWeights) -> da.Array:
-    known, questioned = (vowel_means(side, context_weights).data for side in sides[:2])
-    vowels = da.arange(known.shape[4], chunks=1)
-    arguments = (known, "sorcwk", questioned, "SORCwk", vowels, "v")
+    known, questioned = (vowel_means(s, context_weights).data.rechunk({4: 1}) for s in sides[:2])
     return da.blockwise(
         _centred_tokens,
         "v",
-        *arguments,
+        *(known, "sorcvk", questioned, "SORCvk"),
         coefs=sides.known.coef.values,
         copies=own_copies(sides),
         concatenate=True,
+        align_arrays=False,
         meta=np.empty(0, object),
     )
 
 
 def _centred_tokens(
-    known: np.ndarray, questioned: np.ndarray, vowel: np.ndarray, coefs: np.ndarray, copies: Any
+    known: np.ndarray, questioned: np.ndarray, coefs: np.ndarray, copies: Any
 ) -> np.ndarray:
-    parts = [side[..., vowel[0], :].reshape(-1, len(coefs)) for side in (known, questioned)]
+    parts = [side.reshape(-1, len(coefs)) for side in (known, questioned)]
     tokens = np.concatenate(parts) * coefs
     # Unlike a mean, the midrange is the same to the last bit in any order of speakers.
     tokens -= (np.fmin.reduce(tokens) + np.fmax.reduce(tokens)) / 2
     radius = math.sqrt(np.fmax.reduce(np.einsum("tk,tk->t", tokens, tokens), initial=0))
-    count = len(parts[0])
-    return np.array([Tokens(tokens[:count], tokens[count:], radius, copies)])
+    known, questioned = (side.T.copy() for side in np.split(tokens, [len(parts[0])]))
+    return np.array([Tokens(known, questioned, radius, copies)])
 
 
 def _positions(kept: np.ndarray, count: int) -> np.ndarray:
@@ -205,6 +205,7 @@ def _distance_cube(plan: Plan, shape: list[int]) -> da.Array:
         *(plan.tokens, "v", axes, "vbak", speakers, "s"),
         shape=tuple(shape),
         new_axes=dict(zip("rSR", shape[1:], strict=True)),
+        align_arrays=False,
         concatenate=True,
         meta=np.empty((0,) * 6, np.float32),
     )
@@ -216,5 +217,5 @@ def _distance_block(
     rows = slice(speakers[0] * shape[1], (speakers[-1] + 1) * shape[1])
     columns = slice(0, shape[2] * shape[3])
     out = np.empty((axes.shape[1], rows.stop - rows.start, columns.stop), np.float32)
-    tokens[0].fill(axes[0], rows, columns, out)
+    tokens[0].fill(plain(axes[0], float), rows, columns, out)
     return out.reshape(1, len(out), len(speakers), *shape[1:])

@@ -1,4 +1,4 @@
-"""Evaluating every vowel and band: from distances or cepstra to likelihood ratios and their cost."""
+"""Evaluating every vowel and band: from distances or cepstra to LRs and their cost."""
 
 from typing import Any, Literal
 
@@ -80,6 +80,8 @@ def evaluate(
             from pcdcube.evidence.feature_sweep import evaluate_features
 
             return evaluate_features(data, validation=validation, model=model, **options)
+        if "features" in options:
+            raise PcdcubeError(f"Only the models {listing(FEATURE_MODELS)} take features.")
         data = pcd(data, **options)
     elif options or model in FEATURE_MODELS:
         needy = listing(options) or f"the model {model}"

@@ -11,13 +11,14 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.graph_manipulation import bind
 
 from pcdcube.analysis.distance import Plan, Tokens
 from pcdcube.evidence.metrics import LN10, METRICS, tally_metrics
 from pcdcube.evidence.score_models import Pooled, ScoreModel
+from pcdcube.evidence.second_pass import again_after
 from pcdcube.evidence.tally import tally
 from pcdcube.evidence.trials import Batch, Tile, Trials, by_fold, stored_batch
+from pcdcube.kernels.jit import plain
 
 _TRIALS_PER_TASK = 2**25
 _MOST_TASKS = 5_000
@@ -37,7 +38,7 @@ def bands_per_task(vowels: int, bands: int, trials: Trials) -> int:
 
 
 def in_parts(metrics: da.Array, trials: Trials) -> da.Array:
-    """Join the small chunks of metrics (..., metric), each of which would cost a task a variable."""
+    """Join the small chunks of metrics (..., metric): each costs a task for every variable."""
     slices = max(_TRIALS_PER_PART // _slice_cost(trials), metrics.size * 10 // _MOST_TASKS, 1)
     chunks = []
     for size, chunk in zip(metrics.shape[-2::-1], metrics.chunksize[-2::-1], strict=True):
@@ -55,6 +56,7 @@ def planned_metrics(plan: Plan, trials: Trials, model: ScoreModel) -> da.Array:
         *(plan.tokens, "v", axes, "vbak", _constant(trials), ""),
         model=model,
         new_axes={"m": len(METRICS)},
+        align_arrays=False,
         concatenate=True,
         meta=np.empty((0,) * 3),
     )
@@ -103,10 +105,10 @@ def _planned_block(
     boxed_tokens: np.ndarray, axes: np.ndarray, boxed_trials: np.ndarray, model: ScoreModel
 ) -> np.ndarray:
     tokens, trials = boxed_tokens.item(), boxed_trials.item()
-    rows = by_fold(trials.row_fold, ~np.isnan(tokens.known[:, 0]))
-    columns = by_fold(trials.column_fold, ~np.isnan(tokens.questioned[:, 0]))
+    rows = by_fold(trials.row_fold, ~np.isnan(tokens.known[0]))
+    columns = by_fold(trials.column_fold, ~np.isnan(tokens.questioned[0]))
     tokens, trials = tokens.take(rows, columns), trials.take(rows, columns)
-    parts = np.array_split(axes[0], -(-axes.shape[1] // _SLICES_PER_BATCH))
+    parts = np.array_split(plain(axes[0], float), -(-axes.shape[1] // _SLICES_PER_BATCH))
     batches = (Batch(len(part), trials, partial(_fill, tokens, part)) for part in parts)
     return np.concatenate([_batch_metrics(batch, model) for batch in batches])[None]
 
@@ -161,7 +163,7 @@ def _fitted(scores: da.Array, trials: Trials, model: ScoreModel) -> tuple[da.Arr
     curves = summaries.map_blocks(fit, meta=summaries._meta)
     if math.prod(scores.numblocks[-4:]) > 1:
         # Read the chunks again after the fit: waiting for it would keep them all in memory.
-        scores = bind(scores, curves, seed=curves.name)
+        scores = again_after(scores, curves)
     return scores, curves
 
 

@@ -17,7 +17,6 @@ TOLERANCE = 4e-5
 _NEGLIGIBLE_AXIS = 1e-11
 # Rounding both projections x changes a distance d by at most 4 eps |x| sqrt(d).
 _ROUNDING_LIMIT = (4 * 2.0**-24 / TOLERANCE) ** 2
-_ROWS = 4
 
 
 def factor(matrices: np.ndarray) -> np.ndarray:
@@ -30,48 +29,42 @@ def factor(matrices: np.ndarray) -> np.ndarray:
 
 @ordered_kernel
 def distances(
-    known: np.ndarray, questioned: np.ndarray, radius: float, axes: np.ndarray, out: np.ndarray
+    known: np.ndarray,
+    questioned: np.ndarray,
+    radius: float,
+    axes: np.ndarray,
+    first_row: int,
+    first_column: int,
+    out: np.ndarray,
 ) -> None:
-    """Fill float32 `out` (band, known, questioned) from float64 tokens (token, coef).
+    """Fill float32 `out` (band, row, column), a window on the pairs of float64 (coef, token).
 
     The tokens are centred, and none is longer than `radius`. `axes` (band, axis, coef) comes from
-    `factor`. All arrays are C-ordered. A distance does not depend on the other tokens in the call.
+    `factor`. All arrays are C-ordered. A distance does not depend on the window.
     """
-    order, columns = known.shape[1], len(questioned)
-    known, questioned = _by_coef(known), _by_coef(questioned)
-    exact_known, exact_questioned = np.empty_like(known), np.empty_like(questioned)
-    fast_known = np.empty(known.shape, np.float32)
-    fast_questioned = np.empty(questioned.shape, np.float32)
-    limits = np.empty(known.shape[1], np.float32)
-    narrow = np.empty((out.shape[1], LANES), np.float32)
+    _, rows, columns = out.shape
+    left, right = _aligned(len(known), rows), _aligned(len(known), columns)
+    limits, sums = np.empty(rows, np.float32), np.empty(max(rows, columns))
+    narrow = np.empty((rows if columns < LANES else 0, LANES), np.float32)
     for band in range(len(axes)):
         rank, largest_dropped = _rank(axes[band])
-        _project(axes[band], known, exact_known, fast_known)
-        _project(axes[band], questioned, exact_questioned, fast_questioned)
-        limits[:] = 0
-        for axis in range(min(rank, order)):
-            for row in range(len(limits)):
-                limits[row] += fast_known[axis, row] * fast_known[axis, row]
-        floor = largest_dropped * (2 * radius) ** 2 / TOLERANCE
-        for row in range(len(limits)):
-            limits[row] = max(limits[row] * _ROUNDING_LIMIT, floor)
-        target = out[band] if columns >= LANES else narrow
-        _fill(fast_known, fast_questioned, rank, limits, exact_known, exact_questioned, target)
-        if columns < LANES:
-            for row in range(len(narrow)):
-                for column in range(columns):
-                    out[band, row, column] = narrow[row, column]
+        _project(axes[band, :rank], known, first_row, sums[:rows], left)
+        _project(axes[band, :rank], questioned, first_column, sums[:columns], right)
+        _set_limits(left[:rank], largest_dropped * (2 * radius) ** 2 / TOLERANCE, limits)
+        exact = (axes[band], known, questioned, first_row, first_column)
+        _fill(left[:rank], right[:rank], limits, exact, out[band] if columns >= LANES else narrow)
+        for row in range(len(narrow)):
+            for column in range(columns):
+                out[band, row, column] = narrow[row, column]
 
 
 @ordered_kernel
-def _by_coef(tokens: np.ndarray) -> np.ndarray:
-    """Transpose, and pad with absent tokens to whole vectors."""
-    count, order = tokens.shape
-    result = np.full((order, -(-count // LANES) * LANES), np.nan)
-    for token in range(count):
-        for k in range(order):
-            result[k, token] = tokens[token, k]
-    return result
+def _aligned(rows: int, columns: int) -> np.ndarray:
+    """Make rows of whole vectors that start on cache lines, padded with absent tokens."""
+    width = -(-columns // LANES) * LANES
+    room = np.full(rows * width + LANES, np.nan, np.float32)
+    start = -np.int64(room.ctypes.data) % 64 // 4
+    return room[start : start + rows * width].reshape(rows, width)
 
 
 @ordered_kernel
@@ -89,48 +82,58 @@ def _rank(axes: np.ndarray) -> tuple[int, float]:
 
 
 @ordered_kernel
-def _project(axes: np.ndarray, tokens: np.ndarray, exact: np.ndarray, fast: np.ndarray) -> None:
-    order, count = tokens.shape
-    for axis in range(order):
-        exact[axis] = 0
-        for k in range(0, order - 1, 2):
-            first, second = axes[axis, k], axes[axis, k + 1]
-            for token in range(count):
-                total = exact[axis, token] + first * tokens[k, token]
-                exact[axis, token] = total + second * tokens[k + 1, token]
-        odd = axes[axis, order - 1] if order % 2 else 0.0
-        for token in range(count):
-            exact[axis, token] += odd * tokens[order - 1, token]
-            fast[axis, token] = exact[axis, token]
+def _project(
+    axes: np.ndarray, tokens: np.ndarray, first: int, sums: np.ndarray, out: np.ndarray
+) -> None:
+    """Project the tokens from `first` on in float64, four coefficients a pass, and round."""
+    order, stop = len(tokens), first + len(sums)
+    for axis in range(len(axes)):
+        sums[:] = 0
+        for k in range(0, order - 3, 4):
+            a, b, c, d = axes[axis, k], axes[axis, k + 1], axes[axis, k + 2], axes[axis, k + 3]
+            w, x = tokens[k, first:stop], tokens[k + 1, first:stop]
+            y, z = tokens[k + 2, first:stop], tokens[k + 3, first:stop]
+            for at in range(len(sums)):
+                sums[at] = sums[at] + a * w[at] + b * x[at] + c * y[at] + d * z[at]
+        for k in range(order // 4 * 4, order):
+            a, w = axes[axis, k], tokens[k, first:stop]
+            for at in range(len(sums)):
+                sums[at] += a * w[at]
+        for at in range(len(sums)):
+            out[axis, at] = sums[at]
+
+
+@ordered_kernel
+def _set_limits(known: np.ndarray, floor: float, limits: np.ndarray) -> None:
+    """Find for each row the distance below which the fast result is not good enough."""
+    limits[:] = 0
+    for axis in range(len(known)):
+        for row in range(len(limits)):
+            limits[row] += known[axis, row] * known[axis, row]
+    for row in range(len(limits)):
+        limit = limits[row] * _ROUNDING_LIMIT
+        limits[row] = limit if limit > floor else floor
 
 
 @ordered_kernel
 def _fill(
-    known: np.ndarray,
-    questioned: np.ndarray,
-    rank: int,
-    limits: np.ndarray,
-    exact_known: np.ndarray,
-    exact_questioned: np.ndarray,
-    out: np.ndarray,
+    known: np.ndarray, questioned: np.ndarray, limits: np.ndarray, exact: tuple, out: np.ndarray
 ) -> None:
     """Work on four rows and one vector of columns at a time; the last of each overlaps."""
     rows, columns = out.shape
-    for start in range(0, rows, _ROWS):
-        a = np.uintp(start)
-        b = np.uintp(min(start + 1, rows - 1))
-        c = np.uintp(min(start + 2, rows - 1))
-        d = np.uintp(min(start + 3, rows - 1))
-        limit = repeat(np.fmax(np.fmax(limits[a], limits[b]), np.fmax(limits[c], limits[d])))
+    last = rows - 1
+    for a in range(0, rows, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        limit = repeat(max(limits[a], limits[b], limits[c], limits[d]))
         for step in range(0, columns, LANES):
             at = min(step, columns - LANES)
             sum_a = sum_b = sum_c = sum_d = repeat(np.float32(0))
-            for axis in range(np.uintp(rank)):
+            for axis in range(len(known)):
                 others = load(questioned, axis, at)
-                sum_a = add_squared_difference(sum_a, others, repeat(known[axis, a]))
-                sum_b = add_squared_difference(sum_b, others, repeat(known[axis, b]))
-                sum_c = add_squared_difference(sum_c, others, repeat(known[axis, c]))
-                sum_d = add_squared_difference(sum_d, others, repeat(known[axis, d]))
+                sum_a = add_squared_difference(sum_a, others, repeat(known[axis, np.uintp(a)]))
+                sum_b = add_squared_difference(sum_b, others, repeat(known[axis, np.uintp(b)]))
+                sum_c = add_squared_difference(sum_c, others, repeat(known[axis, np.uintp(c)]))
+                sum_d = add_squared_difference(sum_d, others, repeat(known[axis, np.uintp(d)]))
             store(out, a, at, sum_a)
             store(out, b, at, sum_b)
             store(out, c, at, sum_c)
@@ -140,9 +143,19 @@ def _fill(
             while close:
                 column = at + trailing_zeros(close)
                 close &= close - 1
-                for row in range(start, min(start + _ROWS, rows)):
+                for row in range(a, d + 1):
                     if out[row, column] < limits[row]:
-                        total = 0.0
-                        for k in range(len(exact_known)):
-                            total += (exact_known[k, row] - exact_questioned[k, column]) ** 2
-                        out[row, column] = total
+                        out[row, column] = _exact_distance(exact, row, column)
+
+
+@ordered_kernel
+def _exact_distance(exact: tuple, row: int, column: int) -> float:
+    axes, known, questioned, first_row, first_column = exact
+    row, column = np.uintp(first_row + row), np.uintp(first_column + column)
+    total = 0.0
+    for axis in range(len(axes)):
+        along = 0.0
+        for k in range(len(known)):
+            along += axes[axis, k] * (known[k, row] - questioned[k, column])
+        total += along * along
+    return total

@@ -36,18 +36,8 @@ def _bin_centres(bits: np.ndarray, dropped_bits: int) -> np.ndarray:
 @kernel
 def count(scores: np.ndarray, bins: np.ndarray) -> None:
     """Add C-ordered float32 scores to `bins`."""
-    bits = scores.reshape(-1).view(np.uint32)
-    # Neighbours often share a bin, and would wait for each other: take four distant ones in turn.
-    part = np.uintp(len(bits) // 4)
-    for first in range(part):
-        second, third, fourth = first + part, first + part + part, first + part + part + part
-        a, b, c, d = bits[first], bits[second], bits[third], bits[fourth]
-        bins[np.uintp(a >> _DROPPED_BITS)] += 1
-        bins[np.uintp(b >> _DROPPED_BITS)] += 1
-        bins[np.uintp(c >> _DROPPED_BITS)] += 1
-        bins[np.uintp(d >> _DROPPED_BITS)] += 1
-    for last in bits[len(bits) // 4 * 4 :]:
-        bins[np.uintp(last >> _DROPPED_BITS)] += 1
+    for bits in scores.reshape(-1).view(np.uint32):
+        bins[np.uintp(bits >> _DROPPED_BITS)] += 1
 
 
 @kernel

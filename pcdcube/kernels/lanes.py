@@ -1,6 +1,5 @@
-"""Sixteen float32 values as one numba value, for loops that must keep their sums in registers.
+"""Two registers of float32 as one numba value, for loops that must keep their sums in registers.
 
-LLVM maps the vector to whatever the processor has: one AVX-512 register, two of AVX2, four of NEON.
 Each function below is a numba intrinsic; call it from a kernel, without the first argument.
 """
 
@@ -8,10 +7,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else get_host_cpu_features()
+#: LLVM splits the vector into whatever the processor has. numba caches kernels by processor.
+LANES = 32 if "+avx512f" in _FEATURES else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

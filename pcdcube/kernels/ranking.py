@@ -18,15 +18,22 @@ def pool_violators(
     """
     n_same = np.searchsorted(same, np.float32(np.inf), side="right")
     above = np.zeros(n_same + 1)  # different trials, by how many same scores they reach
-    rank = 0
+    rank, pending, lowest, beyond = 0, 0.0, np.float32(np.inf), np.float32(np.inf)
     for point in range(len(different)):
         score = different[point]
-        if score == score:
+        if not lowest <= score < beyond:
+            if score != score:
+                continue
+            above[rank] += pending
             while rank < n_same and same[np.uintp(rank)] <= score:
                 rank += 1
             while rank > 0 and same[np.uintp(rank - 1)] > score:
                 rank -= 1
-            above[np.uintp(rank)] += counts[point]
+            pending = 0.0
+            lowest = same[np.uintp(rank - 1)] if rank else np.float32(-np.inf)
+            beyond = same[np.uintp(rank)] if rank < n_same else np.float32(np.inf)
+        pending += counts[point]
+    above[rank] += pending
     sames, differents = np.zeros(n_same + 1), above
     top = 0
     for block in range(1, n_same + 1):
@@ -41,7 +48,7 @@ def pool_violators(
 
 @kernel
 def discrimination(same: np.ndarray, different: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return Cllr_min, and the EER on the ROC convex hull, for each row of `pool_violators` input."""
+    """Return Cllr_min and the ROC convex hull's EER for each row of `pool_violators` input."""
     result = np.full((len(same), 2), np.nan)
     for row in range(len(same)):
         sames, differents = pool_violators(same[row], different[row], counts[row])

@@ -64,7 +64,7 @@ def require_kind(result: xr.Dataset, kind: str) -> None:
     """Refuse a Dataset that lacks a variable which every result of `kind` has."""
     if not isinstance(result, xr.Dataset):
         found = type(result).__name__
-        raise PcdcubeError(f"Expected a {KINDS[kind].title} as a Dataset, but got a {found}.")
+        raise PcdcubeError(f"Expected the {KINDS[kind].title} as a Dataset, but got a {found}.")
     if missing := [name for name in KINDS[kind].required if name not in result.variables]:
         found = KINDS.get(result.attrs.get("kind", ""))
         other = f" It is a {found.title}." if found and found != KINDS[kind] else ""

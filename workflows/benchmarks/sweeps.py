@@ -70,6 +70,8 @@ def _plain_seconds(store: Path, shape: Shape, ours: xr.Dataset) -> tuple[float, 
     sides, matrices = peers.read_sides(store), matrices_of(shape)
     some = np.linspace(0, len(matrices) - 1, 2 * THREADS).astype(int)
     ((seconds, theirs),) = race(lambda: peers.plain_sweep(*sides, matrices[some], 2), rounds=1)
-    for index, (name, tolerance) in enumerate({"cllr": 1e-4, "cllr_min": 1e-3, "eer": 1e-3}.items()):
+    for index, (name, tolerance) in enumerate(
+        {"cllr": 1e-4, "cllr_min": 1e-3, "eer": 1e-3}.items()
+    ):
         np.testing.assert_allclose(ours[name][:, some], theirs[..., index], atol=tolerance)
     return seconds * len(matrices) / len(some), theirs[..., 0].size

@@ -3,10 +3,10 @@
 from pcdcube.store.kinds.entries import Kind, Variable
 
 KINDS = {
-    "fratio": Kind("F-ratio store", ("f_ratio", "between", "within")),
+    "fratio": Kind("store of F-ratios", ("f_ratio", "between", "within")),
     "pcd": Kind("PCD store", ("pcd",)),
     "likelihood_ratios": Kind("store of likelihood ratios", ("log10_lr",)),
-    "evaluation": Kind("evaluation", ("cllr", "cllr_min", "eer", "n_same", "n_different")),
+    "evaluation": Kind("store of metrics", ("cllr", "cllr_min", "eer", "n_same", "n_different")),
 }
 
 VARIABLES = {
