@@ -1,6 +1,8 @@
 """Every kind of store, and every variable that a store can hold."""
 
-from pcdcube.store.kinds import cube, phonetics, sweeps, system
+from pcdcube.store.kinds import cube, phonetics, studies, sweeps, system
 
-KINDS = cube.KINDS | sweeps.KINDS | phonetics.KINDS | system.KINDS
-VARIABLES = cube.VARIABLES | sweeps.VARIABLES | phonetics.VARIABLES | system.VARIABLES
+_TABLES = (cube, sweeps, phonetics, system, studies)
+
+KINDS = {name: kind for table in _TABLES for name, kind in table.KINDS.items()}
+VARIABLES = {name: entry for table in _TABLES for name, entry in table.VARIABLES.items()}
