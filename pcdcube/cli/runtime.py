@@ -1,5 +1,7 @@
 """What surrounds a command's work: its scheduler, its progress and its summary."""
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Iterator, Mapping
@@ -15,6 +17,8 @@ from pcdcube.errors import listing
 @contextmanager
 def computing(where: Compute) -> Iterator[None]:
     """Run the block's Dask work on the chosen scheduler, with progress on a terminal."""
+    # Collecting the libraries' garbage at exit would take a quarter of a small command's time.
+    atexit.register(gc.freeze)
     with _progress() as watcher, _notices(), cluster.computing(**asdict(where), watcher=watcher):
         yield
 

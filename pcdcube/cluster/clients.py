@@ -13,6 +13,7 @@ from typing import Any
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 from distributed import Client, KilledWorker, LocalCluster
+from distributed.client import AllExit
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 
@@ -28,6 +29,8 @@ MIN_WORKER_MEMORY = "500MB"
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.25
 _PENDING = ("waiting", "queued", "processing", "no-worker")
+# A terminal signals the workers too; it is for the client to close them, without tracebacks.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 _RESUME = "The same command resumes from any finished parts."
 
 _log = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ def on_cluster(
     workers: int | None, scheduler: str | None, memory_limit: str | None, watcher: Watcher | None
 ) -> Iterator[Client]:
     """Start `workers` local processes, or else join `scheduler`, and make that Dask's default."""
+    logging.getLogger("asyncio").addFilter(_is_not_abandoned_wait)
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -59,6 +63,11 @@ def on_cluster(
             raise PcdcubeError(f"The connection to the scheduler was lost. {_RESUME}") from None
 
 
+def _is_not_abandoned_wait(record: logging.LogRecord) -> bool:
+    """Hide the traceback that Dask's interrupted wait for results leaves with asyncio."""
+    return not (record.exc_info and isinstance(record.exc_info[1], AllExit))
+
+
 @contextmanager
 def _local_client(workers: int, memory_limit: str | None) -> Iterator[Client]:
     most = MAX_WORKERS_PER_CORE * CPU_COUNT
@@ -71,6 +80,7 @@ def _local_client(workers: int, memory_limit: str | None) -> Iterator[Client]:
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         silence_logs=logging.CRITICAL,  # the client reports a task's error once
+        preload=[_IGNORE_CTRL_C],
     )
     with cluster, Client(cluster) as client:
         yield client

@@ -42,7 +42,7 @@ def info(store: PathLike | xr.Dataset | xr.DataArray) -> dict[str, Any]:
         "kind": kind,
         "size": format_bytes(result.nbytes),
         "dimensions": dict(result.sizes),
-        "labels": {dim: index for dim, index in result.indexes.items() if index.dtype.kind == "O"},
+        "labels": {dim: result[dim] for dim in result.dims if result[dim].dtype.kind in "OUT"},
         "variables": list(result.data_vars),
         **(_cube_contents(result) if kind == "cube" else _scalars(result)),
         "settings": attrs,

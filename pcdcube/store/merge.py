@@ -11,13 +11,18 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import natural_order
+from pcdcube.store.layout import whole_cube
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.merge_cells import merged_variables
-from pcdcube.store.merge_records import merged_attrs, merged_facts, merged_tables
+from pcdcube.store.merge_records import (
+    merged_attrs,
+    merged_facts,
+    merged_tables,
+    refuse_reused_recordings,
+)
 from pcdcube.store.read import open_cube
 from pcdcube.store.schema import (
     CELL_DIMS,
-    as_cube,
     label_array,
     require_same_settings,
     stamp,
@@ -34,8 +39,8 @@ def merge(cubes: Iterable[PathLike | xr.Dataset]) -> xr.Dataset:
     """Join cubes, or the stores at some paths, into one lazy cube over all of their labels.
 
     They may differ in speakers, sessions, channels or any other labels. Different analysis
-    settings or speaker facts are refused at once. A cell that two cubes fill with different
-    values is refused when it is computed; equal cells count once.
+    settings or speaker facts, and a reused recording, are refused at once.
+    A cell that two cubes fill differently is refused when it is computed; equal cells count once.
 
     Examples
     --------
@@ -50,6 +55,7 @@ def merge(cubes: Iterable[PathLike | xr.Dataset]) -> xr.Dataset:
         require_same_settings(parts[0].attrs, part.attrs, f"{names[0]} and {name}")
         if not np.array_equal(part.coef, parts[0].coef):
             raise PcdcubeError(f"{names[0]} and {name} hold different cepstral coefficients.")
+    refuse_reused_recordings(named)
     labels = {
         dim: pd.Index(natural_order(str(x) for part in parts for x in part[dim].values), object)
         for dim in CELL_DIMS
@@ -71,7 +77,7 @@ def _opened(cubes: Iterable[PathLike | xr.Dataset]) -> dict[str, xr.Dataset]:
     opened = {}
     for number, item in enumerate(given, 1):
         if isinstance(item, xr.Dataset):
-            opened[f"cube {number}"] = as_cube(item)
+            opened[f"cube {number}"] = whole_cube(item)
         else:
             opened[f"cube {number} ({Folder.at(item).name})"] = open_cube(item)
     return opened

@@ -71,7 +71,7 @@ def _zip_renamed(store: PathLike, file: Path, key: PathLike | None) -> list[str]
         check_file(key, overwrite=True, inputs=[store])
     renamed, left_out = pseudonymise(result, names)
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-        save(renamed, f"{scratch}/store")
+        save(renamed, f"{scratch}/store", command="pcdcube pack --pseudonyms")
         _zip(f"{scratch}/store", file)
     if key is not None and names != known:
         write_key(names, key)

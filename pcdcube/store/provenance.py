@@ -23,17 +23,21 @@ _RELATIVE_PATH = re.compile(r"[^=,/]+/[^=,]*|/[^=,/]+")
 _COMPUTE_OPTIONS = ("--scheduler", "--workers", "--memory-limit")
 
 
-def recorded_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    """Return a result's attributes as a new store holds them, with this command added."""
+def recorded_attrs(attrs: Mapping[Any, Any], command: str | None) -> dict[str, Any]:
+    """Return a result's attributes as a new store holds them, with the command added."""
     attrs = plain_attrs(attrs)
     attrs.pop("checksum", None)
     if parent := attrs.pop("content_id", None):
         attrs["derived_from"] = parent
     if earlier := [attrs[name] for name in ("history", "command") if name in attrs]:
         attrs["history"] = "\n".join(map(str, earlier))
+    return attrs | {"command": without_folders(command) if command else _running_command()}
+
+
+def _running_command() -> str:
     program = Path(sys.argv[0]) if sys.argv else Path()
     from_shell = program.stem == "pcdcube" or program.parts[-2:] == ("pcdcube", "__main__.py")
-    return attrs | {"command": public_command(sys.argv[1:]) if from_shell else "pcdcube.save"}
+    return public_command(sys.argv[1:]) if from_shell else "pcdcube.save"
 
 
 def public_command(arguments: Sequence[str]) -> str:

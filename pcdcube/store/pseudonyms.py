@@ -22,7 +22,7 @@ from pcdcube.store.side_tables import attached_tables, side_table, with_tables
 #: Facts that describe groups of speakers even in a cube so small that no two share a value.
 GROUP_FACTS = ("sex", "gender", "age")
 
-_KEPT_COLUMNS = (*CELL_DIMS, "reason", "sha256")
+_KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -75,6 +75,7 @@ def pseudonymise(result: xr.Dataset, names: Mapping[str, str]) -> tuple[xr.Datas
     renamed.encoding = {}
     public = {name: _rename_table(table, renamer) for name, table in side_tables.items()}
     columns = [f"{n}.{c}" for n, table in side_tables.items() for c in table if c not in public[n]]
+    public = {name: table for name, table in public.items() if set(table) & set(_KEPT_COLUMNS)}
     return with_tables(renamed, **public), [*facts, *private, *columns]
 
 
@@ -160,4 +161,8 @@ def _rename_table(table: pd.DataFrame, renamer: _Renamer) -> pd.DataFrame:
         table = table.assign(speaker=table.speaker.map(renamer.names).fillna(""))
     for name in {"session", "repeat", "channel", "reason"}.intersection(table):
         table = table.assign(**{name: table[name].map(renamer.label)})
+    if "reason" in table:
+        table = table.assign(
+            reason=["withheld" if _FILE_NAME.search(x) else x for x in table.reason]
+        )
     return table.sort_values(list(table.columns), ignore_index=True)

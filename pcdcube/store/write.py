@@ -36,6 +36,7 @@ def save(
     *,
     overwrite: bool = False,
     inputs: Iterable[PathLike] = (),
+    command: str | None = None,
 ) -> None:
     """Compute a result, or any slice of one, and write it as a Zarr store.
 
@@ -51,6 +52,8 @@ def save(
         is a store that `result` comes from.
     inputs
         Further paths that must not be replaced.
+    command
+        What the store records as having made it; by default the running pcdcube command.
 
     Examples
     --------
@@ -75,7 +78,7 @@ def save(
         try:
             stage.open()
             _require_space(result, stage)
-            _write(result, arrays, stage)
+            _write(result, arrays, stage, recorded_attrs(result.attrs, command))
             read_catalogue(stage.folder.address).require_complete()
             check()  # the job may have taken hours
             stage.publish()
@@ -87,7 +90,7 @@ def save(
         stage.discard()
 
 
-def _write(result: xr.Dataset, arrays: list[Array], stage: Stage) -> None:
+def _write(result: xr.Dataset, arrays: list[Array], stage: Stage, attrs: dict[str, Any]) -> None:
     checksums, computed = _write_lazy(arrays, _delayed_tables(result), stage)
     contents: dict[str, Any] = {"variables": [array.grid.path for array in arrays], "tables": {}}
     for name, attached in attached_tables(result).items():
@@ -99,7 +102,6 @@ def _write(result: xr.Dataset, arrays: list[Array], stage: Stage) -> None:
             for index in array.grid.indices():
                 block = array.values[(*array.grid.region(index), ...)]
                 checksums[array.grid.key(index)] = _write_chunk(stage, array.grid, index, block)
-    attrs = recorded_attrs(result.attrs)
     if auxiliary := [str(name) for name in result.coords if result[name].dims != (name,)]:
         attrs["coordinates"] = " ".join(auxiliary)
     for key, data in metadata_files(arrays, attrs, contents, checksums).items():

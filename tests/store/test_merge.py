@@ -1,13 +1,16 @@
 """Merging, against cubes that were split on purpose."""
 
+from contextlib import nullcontext
+
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import pcdcube as pc
-from pcdcube.store.side_tables import side_table
+from pcdcube.store.side_tables import side_table, with_tables
 
 
 @settings(
@@ -59,3 +62,23 @@ def test_facts_and_marks_of_one_part_are_kept(cube):
     assert merged.sex.values.tolist() == ["", "f"]
     np.testing.assert_array_equal(merged.age, [np.nan, 45])
     assert merged.attrs["synthetic"] is True
+
+
+@pytest.mark.parametrize(
+    ("speaker", "session", "frames", "refused"),
+    [("7", "2", 50, True), ("NA", "1", 90, True), ("NA", "1", 50, False)],
+)
+def test_a_recording_may_serve_twice_only_as_a_conversation(
+    cube, speaker, session, frames, refused
+):
+    def built(speaker, session, frames):
+        row = {"speaker": speaker, "session": session, "frames": frames, "content_hash": "abc"}
+        return with_tables(cube.sel(speaker=speaker, session=session), sources=pd.DataFrame([row]))
+
+    with pytest.raises(pc.PcdcubeError, match="used twice") if refused else nullcontext():
+        pc.merge([built("7", "1", 90), built(speaker, session, frames)])
+
+
+def test_a_scalar_slice_keeps_its_speakers_facts(cube):
+    merged = pc.merge([cube.sel(speaker="7"), cube.sel(speaker="NA")])
+    assert merged.sex.values.tolist() == ["f", "m"]

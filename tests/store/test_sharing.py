@@ -103,7 +103,8 @@ def test_a_pack_is_the_same_store_and_nothing_else(store, tmp_path):
         pc.pack(store, tmp_path / "photos.zip", overwrite=True)
 
 
-def test_pseudonyms_hide_every_name_and_change_no_number(cube, tmp_path):
+def test_pseudonyms_hide_every_name_and_change_no_number(cube, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["pcdcube", "pack", "my corpus.zarr"])
     named = cube.assign_coords(
         repeat=["Ann_Lee-1", "2"], email=("speaker", [f"{n}@example.org" for n in range(6)])
     ).assign_attrs(manifest="my corpus.xlsx", note="bjørn had a cold")
