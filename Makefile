@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/pcdcube demo --overwrite
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -200,11 +200,11 @@ def _bands_of_result(result: xr.Dataset | xr.DataArray) -> Mapping[str, Any]:
 
 
 def _read_band_table(path: Path) -> Mapping[str, Any]:
-    """Read lo and hi. With no band column, bands are named by their edges or, by vowel, 1, 2, ..."""
+    """With no band column, bands are named by their edges; or 1, 2, ... within each vowel."""
     table = read_table(path, required=("lo", "hi"))
     faults = RowFaults(path)
     edges = numbers(table, ["lo", "hi"], faults=faults).tolist()
-    by_vowel: dict[str | None, dict[str, Edges]] = {}
+    by_vowel: dict[Any, dict[str, Edges]] = {}
     for (row, cells), (lo, hi) in zip(table.to_dict("index").items(), edges, strict=True):
         vowel = cells.get("vowel")
         bands = by_vowel.setdefault(vowel, {})
@@ -214,7 +214,7 @@ def _read_band_table(path: Path) -> Mapping[str, Any]:
         elif bands.setdefault(name, (lo, hi)) != (lo, hi):
             faults.add(row, f"the band {name} already has other edges.")
     faults.refuse()
-    return by_vowel.get(None, by_vowel)  # type: ignore[return-value]
+    return by_vowel[None] if None in by_vowel else by_vowel
 
 
 def _edges_by_vowel(

@@ -30,7 +30,7 @@ def context_means(cube):
 
 def matrix(trials):
     """One slice as a matrix, with the speakers of its rows and columns."""
-    known, repeats, questioned, other_repeats = trials.shape
+    _, repeats, _, other_repeats = trials.shape
     rows = np.repeat(trials.known_speaker.values, repeats)
     columns = np.repeat(trials.questioned_speaker.values, other_repeats)
     return trials.values.reshape(len(rows), len(columns)).astype(float), rows, columns

@@ -100,9 +100,7 @@ def trial_coords(sides: Sides) -> dict[Any, xr.Variable]:
     coords = {"vowel": xr.Variable("vowel", sides.known.vowel.values)}
     for role, side in (("known", sides.known), ("questioned", sides.questioned)):
         for name in ("speaker", "repeat", *speaker_facts(side)):
-            coords[f"{role}_{name}"] = xr.Variable(
-                f"{role}_{side[name].dims[0]}", side[name].values
-            )
+            coords[f"{role}_{name}"] = xr.Variable(f"{role}_{side[name].dims[0]}", side[name].data)
     return coords
 
 

@@ -20,7 +20,7 @@ def again_after(array: da.Array, first_pass: da.Array) -> da.Array:
     chunks = list(flatten(array.__dask_keys__()))
     graph, _ = cull(dict(array.dask), chunks)
     tasks = {key: node for key, node in graph.items() if isinstance(node, Task | Alias)}
-    renamed = {key: (f"{name}-step", number) for number, key in enumerate(tasks)}
+    renamed: dict[Any, Any] = {key: (f"{name}-step", number) for number, key in enumerate(tasks)}
     waited_for = map(TaskRef, flatten(first_pass.__dask_keys__()))
     copies: dict[Any, Any] = {done: Task(done, _first, None, *waited_for)}
     for key, task in tasks.items():
@@ -29,8 +29,9 @@ def again_after(array: da.Array, first_pass: da.Array) -> da.Array:
         copies[copy.key] = Task(copy.key, _first, copy, TaskRef(done)) if is_root else copy
     for key in chunks:
         copies[name, *key[1:]] = Alias((name, *key[1:]), renamed.get(key, key))
-    graph = HighLevelGraph.from_collections(name, copies, dependencies=[array, first_pass])
-    return da.Array(graph, name, array.chunks, meta=array._meta)
+    sources: Any = [array, first_pass]
+    layers = HighLevelGraph.from_collections(name, copies, dependencies=sources)
+    return da.Array(layers, name, array.chunks, meta=array._meta)
 
 
 def _first(value: Any, *_: Any) -> Any:

@@ -205,9 +205,7 @@ def _chunk_task(
     )
     matrices = chunk.reshape(-1, rows.stop - rows.start, columns.stop - columns.start)
     result = function(matrices, trials.item().take(rows, columns), *(c.item() for c in curves))
-    return (
-        result.reshape(chunk.shape) if isinstance(result, np.ndarray) else _box(*result, chunk.ndim)
-    )
+    return result.reshape((1,) * chunk.ndim if result.dtype == object else chunk.shape)
 
 
 def _summed(
@@ -220,8 +218,8 @@ def _summed(
 
 def _summary_block(
     summarise: Callable[..., Any], matrices: np.ndarray, trials: Trials, *curves: np.ndarray
-) -> tuple[Any]:
-    return (summarise(stored_batch(matrices, trials), *curves),)
+) -> np.ndarray:
+    return _box(summarise(stored_batch(matrices, trials), *curves), 1)
 
 
 def _log10_lr_block(

@@ -151,11 +151,11 @@ def _fill(
 @ordered_kernel
 def _exact_distance(exact: tuple, row: int, column: int) -> float:
     axes, known, questioned, first_row, first_column = exact
-    row, column = np.uintp(first_row + row), np.uintp(first_column + column)
+    left, right = np.uintp(first_row + row), np.uintp(first_column + column)
     total = 0.0
     for axis in range(len(axes)):
         along = 0.0
         for k in range(len(known)):
-            along += axes[axis, k] * (known[k, row] - questioned[k, column])
+            along += axes[axis, k] * (known[k, left] - questioned[k, right])
         total += along * along
     return total

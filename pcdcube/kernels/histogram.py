@@ -16,7 +16,7 @@ def bin_centres(values: np.ndarray, dropped_bits: int = _DROPPED_BITS) -> np.nda
 
 
 @kernel
-def _centre(bits: int, dropped_bits: int) -> np.float32:
+def _centre(bits: np.int64, dropped_bits: int) -> np.float32:
     exponent = (bits >> 23) & 255
     if exponent == 0:
         return np.float32(0)
@@ -49,11 +49,11 @@ def drain(bins: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
     for step in range(-1, _EXPONENTS - 1):
         exponent = 255 if step < 0 else 127 + (step // 2 if step % 2 == 0 else -(step + 1) // 2)
         for sign in range(2):
-            held = 0
+            held = np.int64(0)
             for offset in range(_OCTAVE):
                 held += np.int64(octaves[sign, exponent, offset])
             used[sign, exponent] = held > 0
-            total -= held
+            total -= int(held)
         if total == 0:
             break
     room = used.sum() * _OCTAVE + 1

@@ -7,13 +7,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
+from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else get_host_cpu_features()
 #: LLVM splits the vector into whatever the processor has. numba caches kernels by processor.
-LANES = 32 if "+avx512f" in _FEATURES else 16
+LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -31,6 +30,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 _lanes = _Lanes()
+_intrinsic: Any = intrinsic  # to a type checker, the first argument would seem to be missing
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -41,7 +41,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(item, _VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """Read array[row, column : column + LANES]."""
 
@@ -51,7 +51,7 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     return _lanes(array, types.intp, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, values: Any) -> Any:
     """Write array[row, column : column + LANES]."""
 
@@ -61,7 +61,7 @@ def store(_: Any, array: Any, row: Any, column: Any, values: Any) -> Any:
     return types.void(array, types.intp, types.intp, _lanes), emit
 
 
-@intrinsic
+@_intrinsic
 def repeat(_: Any, value: Any) -> Any:
     """Put one value in every lane."""
 
@@ -72,7 +72,7 @@ def repeat(_: Any, value: Any) -> Any:
     return _lanes(types.float32), emit
 
 
-@intrinsic
+@_intrinsic
 def add_squared_difference(_: Any, total: Any, first: Any, second: Any) -> Any:
     """Return total + (first - second) ** 2."""
 
@@ -84,7 +84,7 @@ def add_squared_difference(_: Any, total: Any, first: Any, second: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), emit
 
 
-@intrinsic
+@_intrinsic
 def below(_: Any, values: Any, limits: Any) -> Any:
     """Return a bit for each lane, set where the value is below its limit. NaN is not below."""
 

@@ -90,7 +90,7 @@ def cost_sums(log_lr: np.ndarray, counts: np.ndarray, truth: int) -> np.ndarray:
             count = counts[row, point] if value == value else 0.0
             value = value if value == value else _ZERO
             n += count
-            cost += count * _softplus(-sign * value)
+            cost += count * float(_softplus(-sign * value))
             correct += count if sign * value > _ZERO else 0.0
             total += count * value
         sums[row, 0], sums[row, 1], sums[row, 2], sums[row, 3] = n, cost, correct, total
