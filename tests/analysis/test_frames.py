@@ -108,3 +108,12 @@ def test_steady_frames_lie_on_the_plateau_of_a_long_glide():
 
 def test_a_short_token_repeats_its_frames():
     assert steady_frames(np.ones((1, 14))).tolist() == [0, 0, 0, 0]
+
+
+def test_selected_frames_never_reach_a_likelihood_ratio(tmp_path):
+    pc.save(pc.select_frames(with_candidates(pc.simulate_cube(30))), tmp_path / "least.zarr")
+    cube = pc.open_cube(tmp_path / "least.zarr")
+    sides = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
+    for compute in (pc.pcd, pc.evaluate):
+        with pytest.raises(pc.PcdcubeError, match="frames"):
+            compute(cube, bands="full", **sides)
