@@ -1,0 +1,86 @@
+"""A study's corpus, which is a manifest, an LPCC table or a cube store, as a cube."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from pcdcube.corpus.build import build
+from pcdcube.corpus.lpcc_table import import_table
+from pcdcube.corpus.manifest import read_manifest
+from pcdcube.corpus.provenance import file_hash
+from pcdcube.errors import PcdcubeError
+from pcdcube.store.catalogue import json_hash
+from pcdcube.store.location import Folder
+from pcdcube.store.read import open_cube
+from pcdcube.study.folder import OutputFolder
+from pcdcube.study.study_file import Study
+from pcdcube.tables import TableReader
+
+CUBE = "stores/cube.zarr"
+
+
+class Corpus:
+    """The corpus that a study names, and all that its cube depends on."""
+
+    def __init__(self, study: Study) -> None:
+        self._path = Folder.at(study.corpus)
+        self.kind = _kind(self._path)
+        self._options = {**study.reading.get(self.kind, {}), "vowels": study.vowels}
+        if self.kind == "import" and "sample_rate" not in self._options:
+            raise PcdcubeError(
+                f"{self._path} is a table of cepstra, so the study must give the rate at which "
+                "they were computed: add an [import] table with sample_rate = HZ."
+            )
+        #: The step that makes the cube, with its inputs; a store needs none.
+        self.steps = {} if self.kind == "store" else {CUBE: self._inputs()}
+        self.skipped = [
+            f"The settings in [{table}]: the corpus is not {what}."
+            for table, what in (("build", "a manifest"), ("import", "a table of cepstra"))
+            if study.reading[table] and table != self.kind
+        ]
+
+    def cube(self, folder: OutputFolder, check: Callable[[xr.Dataset], Any]) -> xr.Dataset:
+        """Open the cube, first making it if need be. `check` can refuse it before that work."""
+        if self.kind == "store":
+            return open_cube(self._path.address)
+
+        def make() -> xr.Dataset:
+            reader: Any = build if self.kind == "build" else import_table
+            cube = reader(self._path.address, **self._options)
+            check(cube)
+            return cube
+
+        earlier = folder.fingerprint(CUBE)
+        cube = folder.store(CUBE, self.steps[CUBE], make)
+        if folder.fingerprint(CUBE) != earlier:
+            folder.keep_only(self.steps)
+        return cube
+
+    def _inputs(self) -> Mapping[str, Any]:
+        table = Path(self._path.address)
+        options = {
+            name: file_hash(value) if isinstance(value, Path) else value
+            for name, value in self._options.items()
+        }
+        files = _recordings_hash(table) if self.kind == "build" else None
+        return {"table": file_hash(table), "files": files, **options}
+
+
+def _kind(corpus: Folder) -> str:
+    path = Path(corpus.address)
+    if not corpus.is_local or path.is_dir() or path.suffix.lower() == ".zip":
+        return "store"
+    if not path.exists():
+        raise PcdcubeError(
+            f"There is no corpus at {path}. Name a manifest, a table of cepstra or a cube store, "
+            "in the study file or with --corpus."
+        )
+    return "import" if "c1" in TableReader.open(path, ["speaker"]).columns else "build"
+
+
+def _recordings_hash(path: Path) -> str:
+    """Hash which audio and labels stand where in a manifest."""
+    rows = read_manifest(path).rows[["path", "labels"]].drop_duplicates()
+    return json_hash({"files": [file_hash(Path(file)) for file in rows.to_numpy().flat if file]})

@@ -1,0 +1,162 @@
+"""Running a study file: its steps into stores, and those into tables, figures and a report."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from pcdcube.analysis.samples import select
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.report.page import write_report
+from pcdcube.report.sections import Section, Table
+from pcdcube.report.style import save_figure
+from pcdcube.store.location import PathLike
+from pcdcube.study.corpora import Corpus
+from pcdcube.study.designs import DESIGNS
+from pcdcube.study.folder import OutputFolder, output_folder
+from pcdcube.study.parts import FiledPlot, FiledTable, Results
+from pcdcube.study.study_file import Study, read_study
+from pcdcube.tables import write_table
+
+REPORT = "report.html"
+
+#: Each vowel of each channel gets a panel in several figures.
+MAX_VOWELS, MAX_CHANNELS = 48, 12
+
+
+class StudyRun(NamedTuple):
+    """What a run found, and what it did."""
+
+    #: The report. The folders stores, tables and figures lie beside it.
+    report: Path
+    findings: list[str]
+    #: The parts of the study that this corpus does not allow, each with its reason.
+    skipped: list[str]
+    #: The steps of this run, named by their outputs.
+    computed: list[str]
+    reused: list[str]
+
+
+def run_study(
+    study: PathLike,
+    *,
+    corpus: PathLike | None = None,
+    output: PathLike | None = None,
+    overwrite: bool = False,
+) -> StudyRun:
+    """Run a study file into one folder of stores, CSV tables, figures and a report.
+
+    A rerun reuses the finished steps whose settings and inputs, by content, are unchanged. It
+    removes the results that no longer belong to the study, and no file that it did not write.
+
+    Parameters
+    ----------
+    study
+        A TOML file that names a design, ``khodai2004`` or ``kinoshita2018``.
+    corpus, output
+        A manifest, LPCC table or cube store, and a folder, in place of those that the file names.
+    overwrite
+        Also replace results that were edited since they were written, or are another design's.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> pc.save(pc.simulate_cube(10, vowels=["i"], channels=["mic"]), "cube.zarr")
+    >>> _ = Path("study.toml").write_text('design = "khodai2004"')
+    >>> pc.run_study("study.toml", corpus="cube.zarr").report.as_posix()
+    'study-results/report.html'
+    """
+    settings = read_study(study, corpus=corpus, output=output)
+    design, source = DESIGNS[settings.design], Corpus(settings)
+    owner = f"a {settings.design} study"
+    with output_folder(
+        settings.output, owner, overwrite=overwrite, inputs=[settings.corpus]
+    ) as folder:
+        folder.refuse_strangers(REPORT)
+        whole = source.cube(
+            folder, lambda cube: design.plan(_chosen(cube, settings), settings.method)
+        )
+        cube = _chosen(whole, settings)
+        plan = design.plan(cube, settings.method)
+        data = {"cube": cube.attrs["content_id"], "select": _selection(settings)}
+        paths = {name: f"stores/{name}.zarr" for name in plan.steps}
+        inputs = {paths[name]: data | step.keywords for name, step in plan.steps.items()}
+        skipped = [*source.skipped, *plan.skipped]
+        shown = [inputs, _setting_rows(settings), settings.title, settings.figures, skipped]
+        folder.keep_only(source.steps | inputs | {REPORT: shown})
+        results = {
+            name: folder.store(path, inputs[path], partial(plan.steps[name], cube))
+            for name, path in paths.items()
+        }
+        present = partial(_present, folder, settings, cube, results, skipped)
+        findings = folder.step(REPORT, shown, present)
+    return StudyRun(folder.root / REPORT, findings, skipped, folder.computed, folder.reused)
+
+
+def _selection(study: Study) -> dict[str, Any]:
+    return ({"vowel": study.vowels} if study.vowels else {}) | dict(study.select)
+
+
+def _chosen(cube: xr.Dataset, study: Study) -> xr.Dataset:
+    cube = select(cube, _selection(study))
+    for dim, most in (("vowel", MAX_VOWELS), ("channel", MAX_CHANNELS)):
+        if cube.sizes[dim] > most:
+            raise PcdcubeError(
+                f"The corpus has {cube.sizes[dim]:,} {dim}s ({listing(cube[dim].values)}), and a "
+                f"study takes up to {most}. List some as {dim} = [...] in [select]."
+            )
+    return cube
+
+
+def _present(
+    folder: OutputFolder, study: Study, cube: xr.Dataset, results: Results, skipped: list[str]
+) -> list[str]:
+    """Write the tables, the figures and lastly the report, and return the findings."""
+    computed = {name: result.compute() for name, result in results.items()}
+    sections = DESIGNS[study.design].sections(computed, study.method)
+    files: dict[str, Any] = {}
+    for item in (item for section in sections for item in (*section.tables, *section.plots)):
+        if isinstance(item, FiledTable):
+            files[f"tables/{item.name}.csv"] = partial(write_table, item.frame)
+        elif isinstance(item, FiledPlot):
+            for suffix in study.figures:
+                files[f"figures/{item.name}.{suffix}"] = partial(save_figure, item.figure)
+    page = [*map(_for_page, sections), _about(study, skipped)]
+    files[REPORT] = partial(
+        write_report, {"cube": cube}, title=study.title, sections=page, overwrite=True
+    )
+    for write, path in zip(files.values(), folder.place(*files), strict=True):
+        path.parent.mkdir(exist_ok=True)
+        write(path)
+    return [finding for section in sections for finding in section.findings]
+
+
+def _for_page(section: Section) -> Section:
+    tables = [
+        Table(table.frame.rename(columns=lambda name: name.replace("_", " ")), table.caption)
+        for table in section.tables
+        if table.caption
+    ]
+    return replace(section, tables=tables)
+
+
+def _about(study: Study, skipped: list[str]) -> Section:
+    settings = pd.DataFrame(_setting_rows(study), columns=["Setting", "Value"])
+    return Section(
+        "This study",
+        findings=[f"Skipped: {part}" for part in skipped],
+        text=["The folders tables, figures and stores beside this page hold the results in full."],
+        tables=[Table(settings, "The study's method, defaults included.")],
+    )
+
+
+def _setting_rows(study: Study) -> list[tuple[str, str]]:
+    settings = {"design": study.design, "select": _selection(study)}
+    flat = pd.json_normalize(settings | study.method.model_dump(exclude_none=True)).iloc[0]
+    return [
+        (str(name), listing(value) if isinstance(value, list) else Path(str(value)).name)
+        for name, value in flat.items()
+    ]
