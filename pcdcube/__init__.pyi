@@ -1,7 +1,11 @@
 from .analysis.distance import pcd as pcd
 from .analysis.formants import formant_bands as formant_bands
+from .analysis.formants import formant_fratio as formant_fratio
 from .analysis.formants import formants as formants
 from .analysis.frames import select_frames as select_frames
+from .analysis.profiles import best_regions as best_regions
+from .analysis.profiles import variance_profiles as variance_profiles
+from .analysis.resampling import fratio_intervals as fratio_intervals
 from .analysis.variance import fratio as fratio
 from .bands import band_set as band_set
 from .cluster import computing as computing
@@ -11,6 +15,7 @@ from .corpus.lpcc_table import import_table as import_table
 from .corpus.synthetic_audio import simulate_corpus as simulate_corpus
 from .corpus.synthetic_cube import simulate_cube as simulate_cube
 from .errors import PcdcubeError as PcdcubeError
+from .evidence.blcc import blcc as blcc
 from .evidence.case import compare as compare
 from .evidence.distributions import fit_distribution as fit_distribution
 from .evidence.evaluation import evaluate as evaluate

@@ -1,0 +1,65 @@
+"""Every sh and python block of the manual runs, in order, beside a finished demo."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def shell(script, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "MPLBACKEND": "agg"}
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, f"{script}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    shell("pcdcube demo", folder)
+    shutil.copytree(ROOT / "workflows", folder / "workflows")
+    return folder
+
+
+@pytest.fixture
+def scratch(demo, tmp_path, monkeypatch):
+    shutil.copytree(demo, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield tmp_path
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_examples_run(page, scratch):
+    names = {}
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "sh":
+            shell(code, scratch)
+        else:
+            exec(compile(code, page.name, "exec"), names)
+
+
+def test_the_tour_runs(scratch):
+    shell("ipython --no-banner --quick workflows/tour.py", scratch)
+    assert (scratch / "tour.html").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("page", [*PAGES, *(ROOT / "stores").glob("*.md")], ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
