@@ -85,7 +85,8 @@ def _require_usable(path: Path, header: Header, sample_rate: int, track: int | N
     if header.sample_rate < sample_rate:
         raise PcdcubeError(
             f"{path} is sampled at {header.sample_rate} Hz, below the analysis rate of "
-            f"{sample_rate} Hz, so its upper bands hold nothing. Lower --sample-rate, or leave it out."
+            f"{sample_rate} Hz, so its upper bands hold nothing. "
+            "Lower --sample-rate, or leave the recording out."
         )
     if track and track > header.tracks:
         raise PcdcubeError(f"{path} has no track {track}; it has {header.tracks}.")

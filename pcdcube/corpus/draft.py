@@ -13,10 +13,9 @@ from pcdcube.labels import clean_label, natural_order
 from pcdcube.store.schema import CELL_DIMS
 from pcdcube.tables import write_table
 
-_AUDIO_SUFFIXES = {
-    f".{suffix}"
-    for suffix in "wav flac mp3 ogg opus sph nist aif aiff aifc au caf w64 rf64 m4a aac amr 3gp wma".split()
-}
+_AUDIO = re.compile(
+    r"\.(wav|flac|mp3|ogg|opus|sph|nist|aif[fc]?|au|caf|w64|m4a|aac|amr|wma)$", re.I
+)
 _PATTERN_PARTS = re.compile(r"(\{[^{}]*\}|\*\*/|\*)")
 
 
@@ -56,9 +55,7 @@ def draft_manifest(
     for path in files.values():
         namesakes[path.parent, path.stem.lower()].append(path)
     rows, skipped = [], []
-    for name in natural_order(
-        name for name in files if Path(name).suffix.lower() in _AUDIO_SUFFIXES
-    ):
+    for name in natural_order(filter(_AUDIO.search, files)):
         if not (match := rule.fullmatch(name)):
             skipped.append(name)
             continue

@@ -40,8 +40,9 @@ class Manifest:
 
     def name_of(self, path: str) -> str:
         """Name a file as a store may record it: relative to the manifest, or by its last name."""
-        inside = Path(path).is_relative_to(self.path.parent) and ".." not in Path(path).parts
-        return Path(path).relative_to(self.path.parent).as_posix() if inside else Path(path).name
+        parts, home = Path(path).parts, self.path.parts[:-1]
+        inside = parts[: len(home)] == home and ".." not in parts
+        return "/".join(parts[len(home) :]) if inside else parts[-1]
 
 
 def read_manifest(path: str | Path, *, speaker: str | None = None) -> Manifest:

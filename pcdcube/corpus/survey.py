@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import dask
 import numpy as np
-import pandas as pd
 from dask.system import CPU_COUNT
 
 from pcdcube.corpus.audio import Header, check_audio

@@ -117,7 +117,8 @@ class VowelChoice:
         if not found or (each and absent):
             wanted = f"the vowel {listing(absent)}" if absent else f"{self.preset} vowels".strip()
             raise PcdcubeError(
-                f"{source} has no token of {wanted}; its labels are {listing(labels, 80) or 'none'}. "
+                f"{source} has no token of {wanted}; "
+                f"its labels are {listing(labels, 80) or 'none'}. "
                 "Name vowels among these with --vowels, or map labels to vowels with --label-map."
             )
 

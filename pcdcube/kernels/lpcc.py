@@ -1,13 +1,16 @@
 """LP cepstra of frames, by the autocorrelation method, in float64."""
 
 import numpy as np
+from numba import uint64
 
 from pcdcube.kernels.jit import kernel, plain
 
 # The recursions are serial within a frame, so they are vectorised across this many frames.
-_BLOCK = 64
+_BLOCK = 128
+# This many frames are weighed before any is correlated, so that the stores have landed.
+_WEIGHED = 8
 # The autocorrelation takes this many lags in one pass over a frame.
-_LAGS = 5
+_LAGS = 15
 
 
 def frame_cepstra(
@@ -36,91 +39,109 @@ def _cepstra(
 ) -> None:
     order = out.shape[1]
     lags = (order // _LAGS + 1) * _LAGS
-    # Whole vectors, then zeros for the lags to run into.
-    length = (len(window) + 31) // 32 * 32
-    frames = np.zeros((2, length + lags))
-    correlation = np.ones((lags, _BLOCK))
-    predictor = np.empty((order + 1, _BLOCK))
-    cepstrum = np.empty((order + 1, _BLOCK))
+    # A frame lies between zeros, for its shifted copies to run into.
+    margin = (lags + 15) // 8 * 8
+    frames = np.zeros((_WEIGHED, len(window) + 2 * margin))
+    correlation = np.ones((lags, min(_BLOCK, (len(starts) + 31) // 32 * 32)))
+    predictor = np.empty((order + 1, correlation.shape[1]))
+    cepstrum = np.empty_like(predictor)
     for first in range(0, len(starts), _BLOCK):
-        count = min(_BLOCK, len(starts) - first)
-        _weigh(samples, starts[first], window, emphasis, frames[0])
-        for lane in range(count):
-            # One frame ahead, so that its stores have landed before shifted loads need them.
-            if lane + 1 < count:
-                _weigh(samples, starts[first + lane + 1], window, emphasis, frames[(lane + 1) % 2])
-            _autocorrelate(frames[lane % 2], length, correlation, lane)
+        block = starts[first : first + _BLOCK]
+        for lane in range(0, len(block), _WEIGHED):
+            some = block[lane : lane + _WEIGHED]
+            _weigh(samples, some, window, emphasis, frames, margin)
+            _autocorrelate(frames, len(some), margin, correlation, lane)
         stable = _levinson(correlation, predictor)
         _to_cepstrum(predictor, cepstrum)
-        for lane in range(count):
+        for lane in range(len(block)):
             for k in range(order):
                 out[first + lane, k] = cepstrum[k + 1, lane] if stable[lane] else np.nan
 
 
+# The inner loops below index with unsigned offsets: a slice costs a reference count, and an
+# offset that might be negative is not vectorised.
+
+
 @kernel
 def _weigh(
-    samples: np.ndarray, start: int, window: np.ndarray, emphasis: float, frame: np.ndarray
+    samples: np.ndarray,
+    starts: np.ndarray,
+    window: np.ndarray,
+    emphasis: float,
+    frames: np.ndarray,
+    margin: int,
 ) -> None:
-    now = samples[start : start + len(window)]
-    if start == 0:
-        frame[0] = window[0] * now[0]
-        for n in range(1, len(window)):
-            frame[n] = window[n] * (now[n] - emphasis * now[n - 1])
-    else:
-        before = samples[start - 1 :]
-        for n in range(len(window)):
-            frame[n] = window[n] * (now[n] - emphasis * before[n])
+    for row, start in enumerate(starts):
+        skip = int(start == 0)  # the first sample of all has none before it
+        frames[row, margin] = window[0] * samples[start]
+        for n in range(len(window) - skip):
+            now, before = samples[uint64(start + skip + n)], samples[uint64(start + skip + n - 1)]
+            weight = window[uint64(skip + n)]
+            frames[row, uint64(margin + skip + n)] = weight * (now - emphasis * before)
 
 
 @kernel
-def _autocorrelate(frame: np.ndarray, length: int, correlation: np.ndarray, lane: int) -> None:
-    for lag in range(0, len(correlation), _LAGS):
-        later = frame[lag:]
-        r0 = r1 = r2 = r3 = r4 = 0.0
-        for n in range(length):
-            r0 += frame[n] * later[n]
-            r1 += frame[n] * later[n + 1]
-            r2 += frame[n] * later[n + 2]
-            r3 += frame[n] * later[n + 3]
-            r4 += frame[n] * later[n + 4]
-        for offset, total in enumerate((r0, r1, r2, r3, r4)):
-            correlation[lag + offset, lane] = total
+def _autocorrelate(frames: np.ndarray, count: int, margin: int, r: np.ndarray, lane: int) -> None:
+    """Pair three copies of a frame shifted back with five shifted on: 15 lags for 8 loads."""
+    length = (frames.shape[1] - 2 * margin + 4 + 7) // 8 * 8
+    for row in range(count):
+        for lag in range(0, len(r), _LAGS):
+            r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = r8 = r9 = r10 = r11 = r12 = r13 = r14 = 0.0
+            for n in range(margin - 4, margin - 4 + length):
+                a, b = frames[row, uint64(n)], frames[row, uint64(n + 1)]
+                c, d = frames[row, uint64(n + 2)], frames[row, uint64(n + 3)]
+                e, x = frames[row, uint64(n + 4)], frames[row, uint64(n - lag)]
+                y, z = frames[row, uint64(n - lag - 5)], frames[row, uint64(n - lag - 10)]
+                r0, r1, r2, r3, r4 = r0 + x * a, r1 + x * b, r2 + x * c, r3 + x * d, r4 + x * e
+                r5, r6, r7, r8, r9 = r5 + y * a, r6 + y * b, r7 + y * c, r8 + y * d, r9 + y * e
+                r10, r11, r12 = r10 + z * a, r11 + z * b, r12 + z * c
+                r13, r14 = r13 + z * d, r14 + z * e
+            sums = (r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, r12, r13, r14)
+            for offset in range(_LAGS):
+                r[lag + offset, lane + row] = sums[offset]
 
 
 @kernel
 def _levinson(r: np.ndarray, a: np.ndarray) -> np.ndarray:
     """Fill a[1:] so that 1 / (1 - sum a_k z^-k) fits r. Return which lanes are stable."""
+    # LLVM falls back to scalar code where it sees rows taken backwards, so they are looked up.
+    lanes, rows = r.shape[1], np.arange(len(a))
     error = r[0].copy()
     least = r[0].copy()
-    reflection = np.empty(_BLOCK)
+    reflection = np.empty(lanes)
     earlier = np.empty_like(a)
     for m in range(1, len(a)):
-        for lane in range(_BLOCK):
+        for lane in range(lanes):
             reflection[lane] = r[m, lane]
         for k in range(1, m):
-            for lane in range(_BLOCK):
+            mirror = rows[m - k]
+            for lane in range(lanes):
                 earlier[k, lane] = a[k, lane]
-                reflection[lane] -= a[k, lane] * r[m - k, lane]
-        for lane in range(_BLOCK):
-            a[m, lane] = reflection[lane] / error[lane]
-            error[lane] *= 1 - a[m, lane] ** 2
+                reflection[lane] -= a[k, lane] * r[mirror, lane]
+        for lane in range(lanes):
+            reflection[lane] /= error[lane]
+            error[lane] *= 1 - reflection[lane] * reflection[lane]
             least[lane] = min(least[lane], error[lane])
+            a[m, lane] = reflection[lane]
         for k in range(1, m):
-            for lane in range(_BLOCK):
-                a[k, lane] -= a[m, lane] * earlier[m - k, lane]
+            mirror = rows[m - k]
+            for lane in range(lanes):
+                a[k, lane] -= reflection[lane] * earlier[mirror, lane]
     return (least > 0) & (error > 0)
 
 
 @kernel
 def _to_cepstrum(a: np.ndarray, c: np.ndarray) -> None:
     """c_m = a_m + sum over k < m of (k / m) c_k a_(m-k)."""
-    total = np.empty(_BLOCK)
+    lanes, rows = a.shape[1], np.arange(len(a))
+    total = np.empty(lanes)
     for m in range(1, len(a)):
         total[:] = 0
         for k in range(1, m):
-            for lane in range(_BLOCK):
-                total[lane] += k * c[k, lane] * a[m - k, lane]
-        for lane in range(_BLOCK):
+            mirror = rows[m - k]
+            for lane in range(lanes):
+                total[lane] += k * c[k, lane] * a[mirror, lane]
+        for lane in range(lanes):
             c[m, lane] = a[m, lane] + total[lane] / m
 
 
