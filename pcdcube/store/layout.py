@@ -75,7 +75,9 @@ def result_arrays(result: xr.Dataset) -> list[Array]:
         lazy = variable.chunks and name not in result.coords and variable.dtype.kind in "biuf"
         values = variable.data if lazy and variable.size else variable.values
         dims = tuple(map(str, variable.dims))
-        arrays.append(_array(_node_name(name), values, dims, plain_attrs(variable.attrs)))
+        by_cell = result.attrs["kind"] == "cube" and dims[: len(CELL_DIMS)] == CELL_DIMS
+        chunks = (speakers_per_chunk(result.sizes), *variable.shape[1:]) if by_cell else ()
+        arrays.append(_array(_node_name(name), values, dims, plain_attrs(variable.attrs), chunks))
     return arrays
 
 
@@ -140,7 +142,7 @@ def _as_dataset(array: xr.DataArray) -> xr.Dataset:
 
 
 def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:
-    """Restore a cube's dimensions, types and chunks, which slicing and masking change."""
+    """Restore a cube's dimensions and types, which slicing and masking change."""
     cube = whole_cube(cube)
     if empty := [dim for dim, size in cube.lpcc.sizes.items() if not size]:
         raise PcdcubeError(f"The cube is empty: it has no {listing(empty)}.")
@@ -151,25 +153,35 @@ def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:
     for name in ("n_tokens", "n_frames"):
         if cube[name].dtype.kind == "f":
             typed[name] = cube[name].variable.fillna(0).astype(np.int32)
-    cube = cube.assign(typed)
-    chunks = dict.fromkeys(cube.dims, -1) | {"speaker": speakers_per_chunk(cube.sizes)}
-    return cube.chunk(chunks) if cube.lpcc.chunks else cube
+    return cube.assign(typed)
 
 
-def _array(path: str, values: Any, dims: tuple[str, ...], attrs: dict[str, Any]) -> Array:
+def _array(
+    path: str,
+    values: Any,
+    dims: tuple[str, ...],
+    attrs: dict[str, Any],
+    chunk_shape: tuple[int, ...] = (),
+) -> Array:
     if isinstance(values, da.Array):
-        if math.prod(values.chunksize) * values.itemsize > _LARGEST_CHUNK_BYTES:
-            values = values.rechunk("auto", block_size_limit=_LARGEST_CHUNK_BYTES)
-        chunk_shape = values.chunksize
+        small = math.prod(values.chunksize) * values.itemsize <= _LARGEST_CHUNK_BYTES
+        chunk_shape = chunk_shape or (values.chunksize if small else _usual_chunks(values))
         values = values.rechunk(chunk_shape)
     else:
         values = _storable(path, values)
-        row_bytes = max(1, values[:1].nbytes if values.ndim else 1)
-        rows = max(1, _USUAL_CHUNK_BYTES // row_bytes)
-        chunk_shape = tuple(max(1, size) for size in values[:rows].shape) if values.ndim else ()
+        chunk_shape = chunk_shape or _usual_chunks(values)
     data_type = TEXT if values.dtype == object else values.dtype.name
     grid = Grid(path, data_type, tuple(map(int, values.shape)), tuple(map(int, chunk_shape)))
     return Array(grid, values, dims, attrs)
+
+
+def _usual_chunks(values: np.ndarray | da.Array) -> tuple[int, ...]:
+    """Keep the last axes whole, and cut the first ones to reach the usual size."""
+    room, chunks = _USUAL_CHUNK_BYTES // values.itemsize, []
+    for size in reversed(values.shape):
+        chunks.append(max(1, min(size, room)))
+        room //= chunks[-1]
+    return tuple(reversed(chunks))
 
 
 def _storable(path: str, values: np.ndarray) -> np.ndarray:

@@ -26,6 +26,8 @@ def check_output(
         raise PcdcubeError(f"Cannot write {target}: expected s3://BUCKET/NAME, without * ? or [.")
     if target.is_local and Path(target.address).is_file():
         raise PcdcubeError(f"{target} is a file, not a pcdcube store. Choose another path.")
+    if target.is_local and os.path.ismount(target.address):
+        raise PcdcubeError(f"{target} is the top of a disk. Name a folder inside it.")
     root = target.read(ROOT)
     if root is None and _is_vacant(target):
         return

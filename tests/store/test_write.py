@@ -97,6 +97,7 @@ def test_content_id_follows_content_only(cube, store, tmp_path):
     pc.save(cube.assign(lpcc=cube.lpcc * np.float32(1.000001)), tmp_path / "values.zarr")
     pc.save(cube.assign_attrs(sample_rate=10000), tmp_path / "rate.zarr")
     assert content_id(tmp_path / "copy.zarr") == content_id(store)
+    pc.save(cube.compute(), tmp_path / "loaded.zarr")
     assert len({content_id(path) for path in tmp_path.iterdir()}) == 3
 
 
