@@ -33,7 +33,7 @@ class Fusion(NamedTuple):
         return np.where(np.isnan(shares).all(axis=-1), np.nan, np.nansum(shares, axis=-1))
 
 
-def fit_fusion(same: Any, different: Any, *, increasing: bool = False) -> Fusion:
+def fit_fusion(same: Any, different: Any, *, increasing: bool = False, pull: float = 0.0) -> Fusion:
     """Fit logistic regression with both classes weighted equally, which minimises Cllr.
 
     Half a trial of each class is counted as belonging to the other. That keeps the weights finite
@@ -46,6 +46,9 @@ def fit_fusion(same: Any, different: Any, *, increasing: bool = False) -> Fusion
         (trial, score) to fuse several. NaN marks a missing score, which then adds nothing.
     increasing
         Allow no negative weight: for scores, such as log LRs, that must not be turned round.
+    pull
+        For scores in one unit, such as log LRs: how strongly their weights, and their offsets,
+        are drawn together. A strong pull calibrates their plain sum.
 
     Examples
     --------
@@ -58,6 +61,8 @@ def fit_fusion(same: Any, different: Any, *, increasing: bool = False) -> Fusion
     counts = [len(trials) for trials in classes]
     centre, spread = _location_and_scale(*classes)
     usable = spread > 0
+    if pull and usable.any():
+        centre[:], spread[:] = centre[usable].mean(), spread[usable].mean()
     spread = np.where(usable, spread, 1.0)
     standard = (np.concatenate(classes) - centre) / spread
     design = np.hstack([np.nan_to_num(standard), ~np.isnan(standard)])
@@ -66,11 +71,12 @@ def fit_fusion(same: Any, different: Any, *, increasing: bool = False) -> Fusion
     trial_weights = np.repeat(0.5 / np.array(counts), counts)
     while True:
         fitted = np.zeros((2, len(usable)))
-        columns = design[:, np.tile(usable, 2)]
-        fitted[:, usable] = _logistic(columns, targets, trial_weights).reshape(2, -1) / np.log(10)
+        columns, penalty = design[:, np.tile(usable, 2)], _penalty(usable.sum(), pull)
+        fitted[:, usable] = _logistic(columns, targets, trial_weights, penalty).reshape(2, -1)
         if not (increasing and fitted[0].min() < 0):
             break
         usable[fitted[0].argmin()] = False
+    fitted /= np.log(10)
     weights = fitted[0] / spread
     return Fusion(weights.reshape(shape), (fitted[1] - weights * centre).reshape(shape))
 
@@ -99,21 +105,28 @@ def _column_means(table: np.ndarray) -> np.ndarray:
     return np.nansum(table, axis=0) / np.where(counts, counts, np.nan)
 
 
-def _logistic(design: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _penalty(scores: int, pull: float) -> np.ndarray:
+    deviations = np.eye(scores) - 1 / max(scores, 1)
+    return np.kron(np.eye(2), pull * deviations + _RIDGE * np.eye(scores))
+
+
+def _logistic(
+    design: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: np.ndarray
+) -> np.ndarray:
     """Minimise the weighted cross-entropy by Newton's method, halving steps that overshoot."""
 
     def cost(beta: np.ndarray) -> float:
         logits = design @ beta
         softplus = np.maximum(logits, 0) + np.log1p(np.exp(-abs(logits)))
-        return weights @ (softplus - targets * logits) + _RIDGE * beta @ beta / 2
+        return weights @ (softplus - targets * logits) + beta @ penalty @ beta / 2
 
     beta = np.zeros(design.shape[1])
     current = cost(beta)
     for _ in range(_MAX_STEPS):
         chance = expit(design @ beta)
-        gradient = (weights * (chance - targets)) @ design + _RIDGE * beta
+        gradient = (weights * (chance - targets)) @ design + penalty @ beta
         hessian = (design.T * (weights * chance * (1 - chance))) @ design
-        step = np.linalg.solve(hessian + _RIDGE * np.eye(len(beta)), gradient)
+        step = np.linalg.solve(hessian + penalty, gradient)
         if gradient @ step < 1e-13:
             return beta - step
         while (lowered := cost(beta - step)) > current:

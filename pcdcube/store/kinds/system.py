@@ -1,4 +1,4 @@
-"""The validated system, and the result of one case."""
+"""Band-limited cepstra, the validated system, and the result of one case."""
 
 from pcdcube.store.kinds.entries import Kind, Variable
 
@@ -8,6 +8,7 @@ KINDS = {
         ("log10_lr", "log10_lr_unbounded", "cllr", "log10_lr_lower", "log10_lr_upper"),
     ),
     "case": Kind("case result", ("log10_lr", "log10_lr_unbounded", "share")),
+    "blcc": Kind("store of band-limited cepstra", ("blcc",)),
 }
 
 # Scalars, beside the cllr, cllr_min, cllr_cal, eer, n_same and n_different of an evaluation.
@@ -75,4 +76,43 @@ _CASE = {
     "limits": Variable("limits", None, "What any result of this system does not show."),
 }
 
-VARIABLES = _FIGURES | _TRIALS | _CASE
+_PARTS = {
+    "context_effects": "What each context adds to a vowel's features, on each side.",
+    "centres": "The mean features of each side's session and channel.",
+    "projections": "From centred features to the axes on which the model works.",
+    "correlations": "Of one speaker's two samples, on each axis.",
+    "variances": "On each axis: of an endless sample, and of one token about it.",
+}
+_OTHER_PARTS = {
+    "background": "MVKD: the mean features of each reference speaker.",
+    "bandwidths": "MVKD: the kernel's variance on each axis.",
+    "curves": "Gamma: a, b, c, lo and hi of log LR = a + b log d + c d, with d held to lo..hi.",
+}
+
+# The model scores cases; the screen, a two-covariance model, notices unlike samples.
+_MODEL = {
+    f"{owner}_{name}": Variable(f"{owner} {name.replace('_', ' ')}", "1", description)
+    for owner, parts in (("model", _PARTS | _OTHER_PARTS), ("screen", _PARTS))
+    for name, description in parts.items()
+} | {
+    "side": Variable("side", None, "The known or the questioned side."),
+    "fusion_weight": Variable("fusion weight", "1", "log10 LR for each unit of natural-log score."),
+    "fusion_offset": Variable(
+        "fusion offset", "1", "log10 LR added when both sides have the vowel."
+    ),
+    "fewest_tokens": Variable("fewest tokens", "1", "In any validated sample, over all vowels."),
+    "most_tokens": Variable("most tokens", "1", "Of the vowel, in any validated sample."),
+    "oddness_limit": Variable(
+        "limit of oddness", "1", "The mean squared standard score past which a sample is flagged."
+    ),
+    "fingerprints": Variable(
+        "reference cells", "1", "The first coefficients of each, unlabelled, to notice copies."
+    ),
+}
+
+_BLCC = {
+    "term": Variable("BLCC index", "1", "The index l of the coefficient b_l, from 0."),
+    "blcc": Variable("band-limited cepstrum", "1", "The cosine series of the spectrum in a band."),
+}
+
+VARIABLES = _FIGURES | _TRIALS | _CASE | _MODEL | _BLCC

@@ -1,0 +1,124 @@
+"""Commands that validate a system and apply it to a case."""
+
+from pathlib import Path
+from typing import Literal
+
+import pcdcube as pc
+from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
+from pcdcube.cli.runtime import computing, print_summary
+
+
+def validate(
+    cube: str,
+    system: str,
+    /,
+    *,
+    known: str,
+    questioned: str,
+    leave_out: str = "",
+    model: Literal["two-covariance", "mvkd", "gamma"] = "two-covariance",
+    features: Literal["cepstra", "formants"] = "cepstra",
+    bands: str | None = None,
+    search: int | None = None,
+    where: Compute = THREADS,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Train one calibrated system, and test it on speakers that it has not seen.
+
+    Example: `pcdcube validate cube.zarr system.zarr
+    --known session=1,channel=mic --questioned session=2,channel=gsm`
+
+    Parameters
+    ----------
+    cube
+        The reference population.
+    system
+        The store to write. `pcdcube export` turns its trials into a table.
+    known
+        The session and channel that are like the case's known sample.
+    questioned
+        The session and channel that are like the questioned sample.
+    leave_out
+        Comma-separated speakers to keep out of the population, such as the case's.
+    model
+        A model of the features, or the 2018 paper's gamma model of distances.
+    features
+        Each band's cepstra, or F1-F3.
+    bands
+        The bands to fuse, written as for `evaluate`; the full band by default.
+    search
+        Keep only this many of the bands for each vowel, chosen on training speakers.
+    """
+    from pcdcube.evidence.case import VALIDATION_FIGURES
+    from pcdcube.store.targets import check_output
+
+    check_output(system, overwrite=overwrite, inputs=[cube])
+    with computing(where):
+        result = pc.validate(
+            pc.open_cube(cube),
+            known,
+            questioned,
+            leave_out=[name for name in leave_out.split(",") if name.strip()],
+            model=model,
+            features=features,
+            bands=bands,
+            search=search,
+        )
+        pc.save(result, system, overwrite=overwrite, inputs=[cube])
+    figures = {name: result[name].item() for name in VALIDATION_FIGURES}
+    print_summary({"output": system, "model": model, **figures}, as_json=as_json)
+
+
+def compare(
+    system: str,
+    known: Path,
+    questioned: Path,
+    folder: Path,
+    /,
+    *,
+    tier: str | None = None,
+    known_track: str | None = None,
+    questioned_track: str | None = None,
+    where: Compute = THREADS,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Weigh one case with a validated system: a bounded likelihood ratio, and its report.
+
+    Example: `pcdcube compare system.zarr interview.wav call.wav case`
+
+    Parameters
+    ----------
+    system
+        The store that `validate` wrote.
+    known
+        The known sample: a manifest, an LPCC table, or a recording with its labels beside it.
+    questioned
+        The questioned sample, in any of those forms.
+    folder
+        Where to write result.json and report.html.
+    tier
+        The tier of the label files that holds the vowels.
+    known_track
+        The side of a lone stereo recording that holds the known speaker.
+    questioned_track
+        The same for the questioned recording.
+    """
+    from pcdcube.evidence.case import case_record
+    from pcdcube.store.files import atomic_file, check_file, to_json
+
+    result, report = folder / "result.json", folder / "report.html"
+    for output in (result, report):
+        check_file(output, overwrite=overwrite, inputs=[system, known, questioned])
+    tracks = {"known_track": known_track, "questioned_track": questioned_track}
+    with computing(where):
+        case = pc.compare(system, known, questioned, tier=tier, **tracks)
+    record = case_record(case)
+    # The result appears only once its report has, so that the two never disagree for long.
+    with atomic_file(result, overwrite=overwrite) as aside:
+        aside.write_text(to_json(record, indent=2) + "\n", encoding="utf-8")
+        pc.write_report([case], report, overwrite=overwrite)
+    brief = {name: record[name] for name in ("log10_lr", "statement", "flags")}
+    paths = {"result": result, "report": report}
+    print_summary((record if as_json else brief) | paths, as_json=as_json)

@@ -1,0 +1,164 @@
+"""Nested cross-validation: models, bands and fusion that have seen neither speaker of a trial.
+
+A trial between folds i and j is scored by a model trained without them. Its fusion is fitted on
+trials among the other folds, each scored by a model that has seen neither those two folds nor i
+and j. So calibration, too, learns from speakers who are new to the model.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, combinations_with_replacement, product
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdcube.evidence.calibration import Fusion, fit_fusion
+from pcdcube.evidence.folds import FOLDS
+from pcdcube.evidence.gamma_model import Gamma
+from pcdcube.evidence.mvkd import Mvkd
+from pcdcube.evidence.population import Population, Samples
+from pcdcube.evidence.two_covariance import TwoCovariance
+
+Model = TwoCovariance | Mvkd | Gamma
+MODELS: dict[str, type[Model]] = {"two-covariance": TwoCovariance, "mvkd": Mvkd, "gamma": Gamma}
+
+# Fusion has few parameters, so it learns from a fixed draw of trials, however many there are.
+_SPEAKERS_PER_FOLD = 64
+_SAMPLES_PER_BLOCK = 16
+#: Divided by the number of speakers, how strongly the fusion's weights are drawn together.
+_PULL = 20.0
+
+
+class Scorer(NamedTuple):
+    """A model, and the fusion of its scores over (vowel, band)."""
+
+    model: Model
+    fusion: Fusion
+
+    def shares(self, known: Samples, questioned: Samples) -> np.ndarray:
+        """Return each (known, questioned, vowel and band)'s part of the log10 LR; NaN if absent."""
+        return self.fusion.shares(_columns(self.model.score(known, questioned)))
+
+    def log10_lr(self, known: Samples, questioned: Samples) -> np.ndarray:
+        return self.fusion.log10_lr(_columns(self.model.score(known, questioned)))
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The samples to compare, and a scorer for each set of left-out folds. None: for cases."""
+
+    known: Samples
+    questioned: Samples
+    #: The fold of each sample.
+    folds: np.ndarray
+    scorers: dict[frozenset[int], Scorer]
+
+    def log10_lr(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Score these known samples against these questioned ones."""
+        log10_lr = np.full((len(rows), len(columns)), np.nan, np.float32)
+        for a, b in product(np.unique(self.folds[rows]), np.unique(self.folds[columns])):
+            down, across = self.folds[rows] == a, self.folds[columns] == b
+            sides = self.known.take(rows[down]), self.questioned.take(columns[across])
+            log10_lr[np.ix_(down, across)] = self.scorers[frozenset((a, b))].log10_lr(*sides)
+        return log10_lr
+
+
+def train(population: Population, model: str, axes: np.ndarray, search: int | None) -> Trained:
+    """Train a scorer for each pair of folds, and one on all of them."""
+    left_out = [frozenset(folds) for n in range(5) for folds in combinations(range(FOLDS), n)]
+    training = np.array([[fold not in folds for fold in range(FOLDS)] for folds in left_out])
+    models = dict(zip(left_out, MODELS[model].train(population, training, axes), strict=True))
+    known, questioned = population.compared()
+    speakers = population.sample_speakers
+    blocks = list(_blocks(known, questioned, speakers, population.folds[speakers]))
+    scorers = {}
+    for tested in (frozenset(), *map(frozenset, combinations_with_replacement(range(FOLDS), 2))):
+        inner = [b.scores(models[b.folds | tested]) for b in blocks if not b.folds & tested]
+        same, different = map(np.concatenate, zip(*inner, strict=True))
+        if search:
+            unused = ~_best_bands(same, different, axes.shape[:2], search)
+            same[:, unused] = different[:, unused] = np.nan
+        pull = _PULL / len(population.folds)
+        scorers[tested] = Scorer(models[tested], _fuse(same, different, pull))
+    return Trained(known, questioned, population.folds[speakers], scorers)
+
+
+class _Block(NamedTuple):
+    """Some trials between a known fold and a questioned fold, as places in their flat matrix."""
+
+    folds: frozenset[int]
+    known: Samples
+    questioned: Samples
+    same: np.ndarray
+    different: np.ndarray
+
+    def scores(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        scores = model.score(self.known, self.questioned)
+        table = scores.reshape(scores.shape[0] * scores.shape[1], -1)
+        return table[:, self.same].T, table[:, self.different].T
+
+
+def _blocks(
+    known: Samples, questioned: Samples, speakers: np.ndarray, folds: np.ndarray
+) -> Iterator[_Block]:
+    """Draw the trials that fusion learns from. A draw depends on its own two folds alone."""
+    filled = known.tokens.any(axis=1), questioned.tokens.any(axis=1)
+    for a, b in product(range(FOLDS), repeat=2):
+        rng = np.random.default_rng([a, b])
+        rows = np.flatnonzero(filled[0] & (folds == a))
+        columns = np.flatnonzero(filled[1] & (folds == b))
+        if a == b:
+            paired = np.intersect1d(speakers[rows], speakers[columns])
+            chosen = rng.permutation(paired)[:_SPEAKERS_PER_FOLD]
+            rows, columns = (side[np.isin(speakers[side], chosen)] for side in (rows, columns))
+        else:
+            rows, columns = (rng.permutation(side)[:_SAMPLES_PER_BLOCK] for side in (rows, columns))
+        if (same := speakers[rows, None] == speakers[columns]).size:
+            different = rng.permutation(np.flatnonzero(~same))[: _SAMPLES_PER_BLOCK**2]
+            sides = known.take(rows), questioned.take(columns)
+            yield _Block(frozenset((a, b)), *sides, np.flatnonzero(same), different)
+
+
+def _columns(scores: np.ndarray) -> np.ndarray:
+    return np.moveaxis(scores.reshape(-1, *scores.shape[2:]), 0, -1)
+
+
+def _fuse(same: np.ndarray, different: np.ndarray, pull: float) -> Fusion:
+    """Fit the scores that both classes have; the others get no weight."""
+    used = ~(np.isnan(same).all(axis=0) | np.isnan(different).all(axis=0))
+    fusion = Fusion(*np.zeros((2, len(used))))
+    if used.any():
+        fitted = fit_fusion(same[:, used], different[:, used], increasing=True, pull=pull)
+        fusion.weights[used], fusion.offsets[used] = fitted
+    return fusion
+
+
+def _best_bands(
+    same: np.ndarray, different: np.ndarray, shape: tuple[int, ...], count: int
+) -> np.ndarray:
+    """Mark `count` bands for each vowel, among the flat (vowel, band) columns."""
+    chosen = np.zeros(shape, bool)
+    for vowel in range(shape[0]):
+        classes = [scores.reshape(-1, *shape)[:, vowel] for scores in (same, different)]
+        scored = np.flatnonzero(~np.isnan(classes[0]).all(axis=0))
+        classes = [c[:, scored][~np.isnan(c[:, scored]).any(axis=1)] for c in classes]
+        if len(scored) and min(map(len, classes)) > 1:
+            chosen[vowel, scored[_forward_selection(classes[0], classes[1], count)]] = True
+    return chosen.ravel()
+
+
+def _forward_selection(same: np.ndarray, different: np.ndarray, count: int) -> list[int]:
+    """Add, one by one, the score that most widens the Mahalanobis gap between the classes."""
+    gap = same.mean(axis=0, dtype=float) - different.mean(axis=0, dtype=float)
+    residuals = np.vstack([(c - c.mean(axis=0)) / len(c) ** 0.5 for c in (same, different)])
+    least = 1e-4 * (residuals**2).sum(axis=0)
+    chosen: list[int] = []
+    for _ in range(count):
+        variances = (residuals**2).sum(axis=0)
+        gains = np.where(variances > least, gap / np.sqrt(np.maximum(variances, 1e-30)), 0)
+        if gains[best := int(gains.argmax())] <= 0:
+            break
+        chosen.append(best)
+        slopes = residuals[:, best] @ residuals / variances[best]
+        gap, residuals = gap - slopes * gap[best], residuals - np.outer(residuals[:, best], slopes)
+    return chosen

@@ -1,0 +1,108 @@
+"""The two-covariance model (PLDA), for two channels and any numbers of tokens."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdcube.evidence.blcc import whitening
+from pcdcube.evidence.covariances import Covariances, estimate, fold_sums, joint
+from pcdcube.evidence.population import Population, Samples
+from pcdcube.kernels.jit import plain
+from pcdcube.kernels.two_covariance import GROUP, score_folds
+
+_SETS_AT_ONCE = 16
+# No voice repeats itself exactly, and float32 could not tell if one did.
+_MOST_CORRELATION = 1 - 1e-5
+
+
+class TwoCovariance(NamedTuple):
+    """A trained model. Its axes are the canonical correlates of one speaker's two samples."""
+
+    context_effects: np.ndarray
+    centres: np.ndarray
+    projections: np.ndarray
+    correlations: np.ndarray
+    variances: np.ndarray
+
+    @staticmethod
+    def dims() -> list[tuple[str, ...]]:
+        return [
+            ("side", "vowel", "context", "feature"),
+            ("side", "vowel", "feature"),
+            ("vowel", "band", "side", "axis", "feature"),
+            ("vowel", "band", "axis"),
+            ("vowel", "band", "side", "variance_part", "axis"),
+        ]
+
+    @classmethod
+    def train(
+        cls, population: Population, training: np.ndarray, axes: np.ndarray
+    ) -> list["TwoCovariance"]:
+        """Train one model for each row of `training` (set, fold), which marks its folds."""
+        sums = fold_sums(population, training.shape[1])
+        models = []
+        for start in range(0, len(training), _SETS_AT_ONCE):
+            sets = training[start : start + _SETS_AT_ONCE]
+            models += cls.of(estimate(sums, sets, axes.shape[-1]), axes)
+        return models
+
+    @classmethod
+    def of(cls, fitted: Covariances, axes: np.ndarray) -> list["TwoCovariance"]:
+        """View each fitted population through the bands' `axes` (vowel, band, axis, feature)."""
+        banded = (part.astype(np.float32) for part in canonical(fitted, axes))
+        parts = zip(fitted.context_effects, fitted.centres, *banded, strict=True)
+        return [cls(*model) for model in parts]
+
+    def score(self, known: Samples, questioned: Samples) -> np.ndarray:
+        """Return natural-log LRs (vowel, band, known, questioned); NaN where a vowel is absent."""
+        tables = self._compensated(known, 0), self._compensated(questioned, 1)
+        counts = len(known.tokens), len(questioned.tokens)
+        scores = np.empty((*self.correlations.shape[:2], *counts), np.float32)
+        one_fold = np.array([0, counts[0]]), np.array([0, counts[1]]), np.zeros((1, 1), np.intp)
+        for vowel, out in enumerate(scores):
+            parts = [plain(part[vowel, None], np.float32) for part in (*tables, *self[2:])]
+            score_folds(*parts[:2], *one_fold, *parts[2:], out)
+        return scores
+
+    def oddness(self, samples: Samples, side: int) -> np.ndarray:
+        """Return each sample's mean squared standard score in the first band; about 1 is usual."""
+        table = self._compensated(samples, side)
+        projections = self.projections[:, 0, side]
+        endless, token = np.moveaxis(self.variances[:, 0, side, ..., None], 1, 0)
+        squares = (projections @ table[:, :-1]) ** 2 / (endless + token * table[:, -1:])
+        counted = projections.any(axis=-1)[..., None] & ~np.isnan(squares)
+        return np.nansum(squares, axis=(0, 1)) / np.maximum(counted.sum(axis=(0, 1)), 1)
+
+    def _compensated(self, samples: Samples, side: int) -> np.ndarray:
+        return compensated(samples, self.context_effects[side], self.centres[side])
+
+
+def compensated(samples: Samples, context_effects: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Remove one side's contexts and mean: (..., vowel, features and then 1 / tokens, sample)."""
+    expected = samples.contexts.swapaxes(0, 1) @ context_effects + centres[..., None, :]
+    *outer, count, width = expected.shape
+    table = np.empty((*outer, width + 1, count), np.float32)
+    table[..., :width, :] = (samples.means.swapaxes(0, 1) - expected).mT
+    table[..., width, :] = 1 / np.where(samples.tokens > 0, samples.tokens, np.nan).T
+    return table
+
+
+def canonical(fitted: Covariances, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Find the axes on which samples of the usual length are independent, with variance 1.
+
+    Other lengths keep those axes and change their variances. That is exact when sessions vary as
+    tokens do, and otherwise leaves out small correlations between the axes.
+    """
+    width = axes.shape[-1]
+    axes = np.pad(axes, [(0, 0), (0, 0), (0, -axes.shape[2] % GROUP), (0, 0)])
+    usual = (fitted.voices + joint(fitted.tokens * fitted.scarcity[..., None, None]))[:, :, None]
+    known = whitening(usual[..., :width, :width], axes)
+    questioned = whitening(usual[..., width:, width:], axes)
+    left, correlations, right = np.linalg.svd(known @ usual[..., :width, width:] @ questioned.mT)
+    projections = np.stack([left.mT @ known, right @ questioned], axis=3)
+    tokens = np.moveaxis(fitted.tokens, 1, 2)[:, :, None]
+    token = ((projections @ tokens) * projections).sum(axis=-1)
+    endless = 1 - token * fitted.scarcity.mT[:, :, None, :, None]
+    variances = np.stack([np.maximum(endless, 1e-5), token], axis=4)
+    most = _MOST_CORRELATION * np.sqrt(variances[..., 0, :].prod(axis=3))
+    return projections, np.minimum(correlations, most), variances
