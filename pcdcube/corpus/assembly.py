@@ -57,7 +57,7 @@ def assemble(
     sizes = dict(zip(CUBE_DIMS, (*axes.shape, attrs["order"]), strict=True))
     step = speakers_per_chunk(sizes)
     (lengths,) = da.core.normalize_chunks(step, (sizes["speaker"],))
-    needs = [[check.key for check in checks] for _ in lengths]
+    needs: list[list[Any]] = [[] for _ in lengths]
     for batch in batches:
         for block in np.unique(batch.speakers // step):
             needs[block].append(batch.tokens.key)
@@ -66,7 +66,9 @@ def assemble(
     for block, length in enumerate(lengths):
         first = block * step * math.prod(axes.shape[1:])
         fill = partial(_fill_block, first, (length, *axes.shape[1:]))
-        layer[name, block] = Task((name, block), fill, *map(TaskRef, needs[block]))
+        # A chunk without tokens still needs one batch, to tell it their shape.
+        keys = [*(needs[block] or [batches[0].tokens.key]), *(check.key for check in checks)]
+        layer[name, block] = Task((name, block), fill, *map(TaskRef, keys))
     inputs = [*checks, *(batch.tokens for batch in batches)]
     blocks = HighLevelGraph.from_collections(name, layer, inputs)
     chunks = {dim: (size,) for dim, size in sizes.items()}

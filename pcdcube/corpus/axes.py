@@ -79,6 +79,10 @@ class LabelCensus:
         for speaker, session in set(zip(columns["speaker"], columns["session"], strict=True)):
             self._sessions[speaker].add(session)
 
+    def keep_speakers(self, speakers: Iterable[str]) -> None:
+        """Give speakers a place even if they have no token, so that they are seen to be missing."""
+        self._labels["speaker"].update(speakers)
+
     def axes(self, order: int, *, number_sessions: bool) -> Axes:
         """Lay out the cube, or refuse one that would be huge or nearly empty."""
         numbers = self._session_numbers() if number_sessions else {}

@@ -122,7 +122,8 @@ def manifest_cube(
     channels = _simulated_labels(natural_order(plan.tokens["channel"].unique()), meter.simulated)
     copies = [tokens, *(tokens.assign(channel=tokens["channel"].map(new)) for new in channels)]
     census = LabelCensus()
-    # A speaker whose tokens are all excluded keeps a place, but a context does not.
+    census.keep_speakers(manifest.rows["speaker"].unique())
+    # An excluded token's labels keep their places, except for its context.
     for labels in [*copies, excluded.assign(context=tokens["context"].iloc[0])]:
         census.add(labels)
     axes = census.axes(meter.analysis.order, number_sessions=number_sessions)

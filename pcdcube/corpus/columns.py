@@ -15,14 +15,18 @@ from pcdcube.store.schema import CELL_DIMS, DEFAULT_LABELS, SETTINGS, label_arra
 from pcdcube.tables import RowFaults, TableReader, read_table
 
 _RESERVED = {*VARIABLES, *SETTINGS, "band", "synthetic"}
+_DECORATION = re.compile(r"[_.-]?(id|no|nr|num|number|name|label|time)\.?$|_\(?(ms|s|sec)\)?$")
+_SYNONYMS = dict.fromkeys(["begin", "beg", "tmin", "xmin"], "start")
+_SYNONYMS |= dict.fromkeys(["rep", "repetition"], "repeat") | {"textgrid": "labels"}
 
 
 def refuse_misspelt(reader: TableReader, known: Collection[str]) -> None:
     """Refuse a column like ``sessions``: ignoring it would pool what it tells apart."""
     absent = [name for name in known if name not in reader.columns]
     for column in reader.columns:
-        stem = re.sub(r"[_.-]?(id|no|nr|num|number|name|label)\.?$", "", column)
-        if column not in known and (meant := get_close_matches(stem, absent, 1, cutoff=0.85)):
+        stem = _DECORATION.sub("", column)
+        meant = get_close_matches(_SYNONYMS.get(stem, stem), absent, 1, cutoff=0.87)
+        if meant and column not in known:
             raise PcdcubeError(
                 f"{reader.path} has a column {column!r} but no column {meant[0]!r}. "
                 f"Rename it to {meant[0]}, or to something unlike that if it is something else."

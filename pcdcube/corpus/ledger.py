@@ -43,7 +43,7 @@ def account(
     owners = np.arange(len(outcomes)).repeat([outcome.used.size for outcome in outcomes])
     recordings = pd.DataFrame(
         [
-            (*files[outcome.job.recording.path], *outcome.job.recording[1:], outcome.content_hash)
+            (*files[outcome.job.recording.path], *outcome.job.recording[1:3], outcome.content_hash)
             for outcome in outcomes
         ],
         columns=["file", "file_sha256", "track", "row", "content_hash"],

@@ -237,6 +237,7 @@ class _Scan:
         self.facts.add(piece)
         kept = rows.labels[rows.kept]
         self.census.add(kept)
+        self.census.keep_speakers(piece["speaker"].unique())
         if len(empty := rows.labels[matched & ~rows.kept]):
             name = self._table.reader.path.name
             self.excluded.append(empty.reset_index().assign(file=name, reason="no cepstrum"))

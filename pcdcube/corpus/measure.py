@@ -95,6 +95,8 @@ class Meter:
     def _recording(self, job: Job) -> tuple[Outcome, np.ndarray]:
         rate = self.analysis.sample_rate
         audio = read_audio(Path(job.recording.path), rate, job.recording.track)
+        if Recording.as_it_is(*job.recording[:3]) != job.recording:
+            raise PcdcubeError(f"{job.recording.path} has changed since it was checked. Try again.")
         spans = self._spans(job, audio)
         job = job._replace(tokens=job.tokens.copy())
         job.tokens["start"], job.tokens["end"] = spans.T

@@ -20,11 +20,10 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.schema import SETTINGS, require_same_settings
 from pcdcube.store.side_tables import attached_tables, with_tables
 from pcdcube.tables import TableReader
+from pcdcube.tables.workbook import is_workbook
 
 #: The speaker of a sample that names none.
 SAMPLE_SPEAKER = "sample"
-
-_TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 
 def analyse_sample(
@@ -51,7 +50,7 @@ def analyse_sample(
     if not path.is_file():
         raise PcdcubeError(f"{path} is not a file. Give a manifest, an LPCC table or a recording.")
     choice = VowelChoice.parse(list(vowels), json.loads(attrs.get("label_map", "{}")))
-    is_table = path.suffix.lower() in _TABLE_SUFFIXES
+    is_table = is_workbook(path) or path.suffix.lower() in (".csv", ".tsv", ".tab", ".txt")
     if is_table and _holds_cepstra(path):
         settings = {name: attrs[name] for name in SETTINGS if name in attrs}
         cube = table_cube(path, settings, choice, sample=SAMPLE_SPEAKER)

@@ -33,6 +33,14 @@ class Recording(NamedTuple):
     path: str
     track: int
     row: int
+    size: int
+    modified: int
+
+    @classmethod
+    def as_it_is(cls, path: str, track: int, row: int) -> "Recording":
+        """Note the file's size and time of change, by which a later change shows."""
+        status = Path(path).stat()
+        return cls(path, track, row, status.st_size, status.st_mtime_ns)
 
 
 class Phones(NamedTuple):
@@ -75,7 +83,7 @@ def survey(manifest: Manifest, sample_rate: int, tier: str) -> Survey:
     rows = manifest.rows
     row_recordings = rows.groupby(["path", "track"], sort=False).ngroup().to_numpy()
     firsts = rows.drop_duplicates(["path", "track"])
-    recordings = list(map(Recording, firsts["path"], firsts["track"], firsts.index))
+    recordings = list(map(Recording.as_it_is, firsts["path"], firsts["track"], firsts.index))
     label_files: list[list[_LabelFile]] = [[] for _ in recordings]
     labelled = rows["labels"].to_numpy() != ""
     entries = rows.loc[labelled, ["labels", "tier"]].itertuples(name=None)
@@ -107,7 +115,7 @@ def overrun_cause(end: float, duration: float, recording: str) -> str:
 
 def _batches(recordings: Sequence[Recording], speakers: np.ndarray) -> list[np.ndarray]:
     order = np.argsort(speakers, kind="stable")
-    sizes = np.array([Path(recordings[at].path).stat().st_size + 1 for at in order])
+    sizes = np.array([recordings[at].size + 1 for at in order])
     count = np.clip(sizes.sum() // _BATCH_BYTES, _FEWEST_BATCHES, _MOST_BATCHES)
     batch = (np.cumsum(sizes) - sizes) * count // sizes.sum()
     return np.split(order, np.flatnonzero(np.diff(batch)) + 1)

@@ -12,6 +12,7 @@ from pcdcube.tables import read_text
 #: Start and end in seconds, and the label.
 Interval = tuple[float, float, str]
 
+_HEADER = re.compile(r'"(Praat chronological )?TextGrid')
 # Praat reads only quoted text and free-standing numbers; all else in a text file is comment.
 _VALUE = re.compile(r'"((?:[^"]|"")*+)"|![^\r\n]*|(?<![^\s=])([-+]?\.?\d[^\s"]*)')
 
@@ -28,7 +29,11 @@ def read_textgrid(path: Path) -> list[Tier]:
     with path.open("rb") as file:
         binary = file.read(12) == b"ooBinaryFile"
     try:
-        return _binary_tiers(path) if binary else _text_tiers(_Values(read_text(path)))
+        if binary:
+            return _binary_tiers(path)
+        if not _HEADER.search(text := read_text(path), 0, 200):
+            raise PcdcubeError(f"{path} is not a TextGrid: its first lines do not say so.")
+        return _text_tiers(_Values(text))
     except PcdcubeError:
         raise
     except (StopIteration, struct.error):
@@ -79,12 +84,9 @@ def _found(match: re.Match[str]) -> str:
 
 
 def _text_tiers(values: _Values) -> list[Tier]:
-    kind = values.text()
-    if "chronological" in kind:
+    if "chronological" in values.text():
         return _chronological_tiers(values)
-    if not kind.startswith("ooTextFile") or values.text() != "TextGrid":
-        raise ValueError("its first lines name another kind of file")
-    values.number(), values.number()
+    values.text(), values.number(), values.number()  # the class, and the times of the whole
     tiers = []
     for _ in range(values.optional_count() or 0):
         tier = _empty_tier(values)

@@ -34,7 +34,7 @@ _PRESETS = {
     "ipa": re.compile(rf"([aeiouy{_IPA_LETTERS}][{_IPA_MARKS}]*){{1,3}}[jw]?"),
     "sampa": re.compile(r"([aeiouyAEIOUYVQM@{}&1236789][\\`]?(:\\?|~|_[^_])*){1,3}"),
 }
-_STRESS = re.compile(rf"(?i:(?<=^(?:{_ARPABET.replace('|AX-H', '').replace('|AXR', '')})))[012]$")
+_STRESSED = re.compile(rf"({_ARPABET})[012]", re.I)
 _PROSODY = re.compile(r"^[ˈˌ\"'%]+(?=.)|(?<=.)[˥˦˧˨˩]+$")
 
 
@@ -44,7 +44,7 @@ def without_stress(label: str) -> str:
     >>> [without_stress(label) for label in ["IY1", "ˈaː", "a˥˩", "a1"]]
     ['IY', 'aː', 'a', 'a1']
     """
-    return _PROSODY.sub("", _STRESS.sub("", label))
+    return label[:-1] if _STRESSED.fullmatch(label) else _PROSODY.sub("", label)
 
 
 def context_of(label: str) -> str:

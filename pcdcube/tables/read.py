@@ -5,10 +5,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,12 +15,12 @@ import pandas as pd
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import clean_label
 from pcdcube.tables.text import open_text
+from pcdcube.tables.workbook import is_workbook, read_sheets
 from pcdcube.tables.write import unescape_formula
 
 #: The header must be among this many rows at the top.
 MAX_TITLE_ROWS = 100
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _SEPARATORS = ",;\t"
 _PIECE_CELLS = 200_000
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
@@ -63,7 +62,7 @@ class TableReader:
     def open(cls, path: str | Path, required: Sequence[str] = ()) -> "TableReader":
         """Find the one sheet or separator, and the row, that give the required columns."""
         path = Path(path).expanduser()
-        tops = _sheet_tops(path) if _is_workbook(path) else _text_tops(path)
+        tops = _sheet_tops(path) if is_workbook(path) else _text_tops(path)
         rows = [
             cls(path, tuple(map(_column_name, row)), number, layout)
             for layout, top in tops.items()
@@ -80,7 +79,7 @@ class TableReader:
                 f"The header must name {listing(required)}."
             )
         sheets = {row.layout for row in rows if set(required) <= set(row.header)}
-        if required and _is_workbook(path) and len(sheets) > 1:
+        if required and is_workbook(path) and len(sheets) > 1:
             raise PcdcubeError(
                 f"{path} has such a table on each of the sheets {listing(sorted(sheets))}. "
                 "Put all rows on one sheet, or save the right sheet as its own file."
@@ -104,7 +103,7 @@ class TableReader:
         """
         found = False
         for first, place, rows in (
-            self._sheet_rows() if _is_workbook(self.path) else self._text_rows(start)
+            self._sheet_rows() if is_workbook(self.path) else self._text_rows(start)
         ):
             if len(piece := self._frame(rows, first, numeric)):
                 found = True
@@ -122,7 +121,7 @@ class TableReader:
         return list(islice(rows, max(1, _PIECE_CELLS // len(self.header))))
 
     def _sheet_rows(self) -> Iterator[tuple[int, None, list[Row]]]:
-        rows = islice(_read_sheets(self.path)[self.layout], self.header_row, None)
+        rows = islice(read_sheets(self.path)[self.layout], self.header_row, None)
         first = self.header_row + 1
         while batch := self._batch(rows):
             yield first, None, batch
@@ -150,34 +149,41 @@ class TableReader:
 
     def _frame(self, rows: list[Row], first: int, numeric: Sequence[str]) -> pd.DataFrame:
         width = max(position for position, name in enumerate(self.header, 1) if name)
-        numbers, kept = [], []
-        for number, row in enumerate(rows, first):
-            if (row and row[0].strip()) or any(map(str.strip, row)):
-                numbers.append(number)
-                kept.append(row if len(row) == width else self._fitted(row, width, number))
+        filled = {
+            number: row
+            for number, row in enumerate(rows, first)
+            if (row and row[0].strip()) or any(map(str.strip, row))
+        }
+        self._require_no_shift(filled)
+        kept = [
+            row if len(row) == width else (row + [""] * width)[:width] for row in filled.values()
+        ]
         cells = np.array(kept, dtype=object).reshape(len(kept), width)
         columns = {
             name: cells[:, at] if name in numeric else _map_distinct(self._clean, cells[:, at])
             for at, name in enumerate(self.header)
             if name
         }
-        table = pd.DataFrame(columns, index=pd.Index(numbers, name="row"), dtype=object)
+        table = pd.DataFrame(columns, index=pd.Index(list(filled), name="row"), dtype=object)
         table.attrs = {"path": str(self.path), "decimal_comma": self.layout == ";"}
         return table
 
-    def _fitted(self, row: Row, width: int, number: int) -> Row:
-        """Pad a short row. A long one has shifted cells, unless the header has room for them."""
-        if any(map(str.strip, row[len(self.header) :])):
-            raise PcdcubeError(
-                f"{self.path}, row {number}: {len(row)} cells under a header of "
-                f"{len(self.header)}. Put quotation marks round any cell that holds "
-                f"{self.layout!r}, such as a number with a decimal comma."
-            )
-        return row[:width] + [""] * (width - len(row))
+    def _require_no_shift(self, rows: dict[int, Row]) -> None:
+        """Refuse a row that is longer than the header, unless all rows end in empty cells."""
+        lengths, width = set(map(len, rows.values())), len(self.header)
+        if max(lengths, default=0) <= width:
+            return
+        for number, row in rows.items():
+            if len(row) > max(width, min(lengths)) or any(map(str.strip, row[width:])):
+                raise PcdcubeError(
+                    f"{self.path}, row {number}: {len(row)} cells under a header of {width}. "
+                    f"Remove the extra {self.layout!r}, or put quotation marks round a cell that "
+                    "holds one, such as a number with a decimal comma."
+                )
 
     def _clean(self, cell: str) -> str:
         text = clean_label(cell.translate(_INVISIBLE))
-        return unescape_formula(text) if text[:1] == "'" and not _is_workbook(self.path) else text
+        return unescape_formula(text) if text[:1] == "'" and not is_workbook(self.path) else text
 
 
 def _map_distinct(function: Callable[[str], str], cells: np.ndarray) -> np.ndarray:
@@ -189,10 +195,6 @@ def _map_distinct(function: Callable[[str], str], cells: np.ndarray) -> np.ndarr
 def _column_name(cell: str) -> str:
     name = unicodedata.normalize("NFKC", unescape_formula(cell.translate(_INVISIBLE))).lower()
     return re.sub(r"\s+", "_", re.sub(r"[(\[](s|sec|hz)[)\]]\s*$", "", name).strip())
-
-
-def _is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in _WORKBOOKS
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -223,30 +225,4 @@ def _text_tops(path: Path) -> dict[str, list[Row]]:
 
 
 def _sheet_tops(path: Path) -> dict[str, list[Row]]:
-    return {name: list(islice(rows, MAX_TITLE_ROWS)) for name, rows in _read_sheets(path).items()}
-
-
-def _read_sheets(path: Path) -> dict[str, Iterator[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    except FileNotFoundError:
-        raise PcdcubeError(f"{path} does not exist.") from None
-    except CalamineError as error:
-        raise PcdcubeError(
-            f"Cannot read {path} as a workbook: {error}. Save it again, as xlsx or CSV."
-        ) from None
-    return {
-        name: (list(map(_cell_text, row)) for row in sheet.iter_rows())
-        for name, sheet in sheets.items()
-        if sheet.height
-    }
-
-
-def _cell_text(value: Any) -> str:
-    """Write a workbook's cell as the sheet shows it: 1, not 1.0; a date without midnight."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
+    return {name: list(islice(rows, MAX_TITLE_ROWS)) for name, rows in read_sheets(path).items()}

@@ -15,6 +15,7 @@ import pandas as pd
 import parselmouth
 import soundfile
 import soxr
+import xarray as xr
 from parselmouth.praat import call
 
 import pcdcube as pc
@@ -79,9 +80,8 @@ def _builds(title: str, manifest: Path, folder: Path, rounds: int) -> Iterator[R
             rounds=rounds,
         )
     cube = pc.open_cube(store)
-    cells = {
-        dim: ("cell", means.index.get_level_values(dim).astype(object)) for dim in means.index.names
-    }
+    labels = means.index.to_frame()
+    cells = {dim: xr.DataArray(labels[dim].to_numpy(object), dims="cell") for dim in labels}
     differences = cube.lpcc.load().sel(cells).squeeze().transpose("cell", "coef").values - means
     assert np.median(np.abs(differences)) < 0.02, "build and Praat disagree"
     yield Row(f"`build`, {title}", "a parselmouth script", ours, praat, must=2)

@@ -1,0 +1,79 @@
+"""Small recordings, label files and manifests for the tests of building."""
+
+import numpy as np
+import pandas as pd
+import soundfile
+from scipy.signal import lfilter
+
+import pcdcube as pc
+from pcdcube.store.side_tables import side_table
+
+PHONES = [(0.0, 0.1, ""), (0.1, 0.2, "B"), (0.2, 0.5, "IY1"), (0.5, 0.6, "T"), (0.6, 0.9, "AA0")]
+
+
+def voice(seed=0, seconds=1.0, rate=8000):
+    """Noise through two resonances, with a peak of 0.5."""
+    poles = 0.97 * np.exp(2j * np.pi * np.array([500, -500, 1500, -1500]) / rate)
+    noise = np.random.default_rng(seed).standard_normal(round(seconds * rate))
+    samples = lfilter([1], np.poly(poles).real, noise)
+    return 0.5 * samples / np.abs(samples).max()
+
+
+def record(path, samples=None, rate=8000, seed=0, **encoding):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, voice(seed, rate=rate) if samples is None else samples, rate, **encoding)
+    return path
+
+
+def manifest(folder, *rows):
+    """Write rows that differ from one plain token; None leaves a cell out."""
+    plain = {"file": "a.wav", "speaker": "s1", "vowel": "a", "start": 0.2, "end": 0.5}
+    table = pd.DataFrame([plain | row for row in rows or [{}]], dtype=object)
+    table.dropna(axis=1, how="all").to_csv(folder / "manifest.csv", index=False)
+    return folder / "manifest.csv"
+
+
+def labelled(labels, **others):
+    return {"labels": labels, "vowel": None, "start": None, "end": None} | others
+
+
+def textgrid(*tiers, short=False):
+    """Write (name, intervals) tiers as Praat does."""
+
+    def field(name, value):
+        shown = '"{}"'.format(value.replace('"', '""')) if isinstance(value, str) else repr(value)
+        return shown if short else f"    {name} = {shown} "
+
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
+    lines += [field("xmin", 0), field("xmax", 1), "<exists>" if short else "tiers? <exists> "]
+    lines += [field("size", len(tiers)), *["item []:"] * (not short)]
+    for number, (name, intervals) in enumerate(tiers, 1):
+        lines += [*[f"item [{number}]:"] * (not short), field("class", "IntervalTier")]
+        lines += [field("name", name), field("xmin", 0), field("xmax", 1)]
+        lines.append(field("intervals: size", len(intervals)))
+        for index, interval in enumerate(intervals, 1):
+            lines += [f"intervals [{index}]:"] * (not short)
+            lines += map(field, ("xmin", "xmax", "text"), interval)
+    return "\n".join(lines) + "\n"
+
+
+def built(path, **options):
+    return pc.build(path, **options).compute()
+
+
+def cepstra(cube):
+    """The filled cells, over (cell, coef)."""
+    return cube.lpcc.values[cube.n_tokens.values > 0]
+
+
+def reasons(cube):
+    return side_table(cube, "exclusions")["reason"].tolist()
+
+
+def sptk_frames(samples, start, stop, length=200, step=40, order=14, emphasis=0.97):
+    import pysptk
+
+    emphasised = lfilter([1, -emphasis], [1], samples)
+    frames = [emphasised[at : at + length] for at in range(start, stop - length + 1, step)]
+    window = np.hamming(length)
+    return np.array([pysptk.lpc2c(pysptk.lpc(x * window, order), order)[1:] for x in frames])
