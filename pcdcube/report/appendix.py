@@ -10,7 +10,7 @@ from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
 from pcdcube.report.wording import count
 from pcdcube.store.kinds import KINDS
-from pcdcube.store.provenance import plain_attrs, public_table
+from pcdcube.store.provenance import plain_attrs, public_table, recorded_attrs
 from pcdcube.store.side_tables import attached_tables, side_table
 
 _TIMES = ("start", "end")
@@ -26,6 +26,7 @@ _PROVENANCE = {
     "command": "Made by",
     "history": "Earlier steps",
     "pcdcube_version": "pcdcube version",
+    "source_digest": "Hash of the corpus's files",
     "content_id": "Content hash",
     "derived_from": "Hash of its input",
 }
@@ -90,26 +91,22 @@ def _settings(sources: Sequence[Source]) -> Section:
 
 def _provenance(sources: Sequence[Source]) -> Section:
     tables = []
-    for name, result, _ in sources:
-        attrs = plain_attrs(result.attrs)
-        rows = [("Kind", KINDS[attrs["kind"]].title)]
-        if "source" not in result.encoding:
-            # What it inherited describes its input, since only saving gives a result its own.
-            rows.append(("Stored", "no"))
-            own = {
-                "pcdcube_version": attrs["pcdcube_version"],
-                "derived_from": attrs.get("content_id"),
-            }
-            attrs = own | {
-                "history": "\n".join(filter(None, map(attrs.get, ("history", "command"))))
-            }
+    for source in sources:
+        attrs = _own_attrs(source)
+        rows = [("Kind", KINDS[source.kind].title)]
         rows += [(title, _text(attrs[key])) for key, title in _PROVENANCE.items() if attrs.get(key)]
-        if files := len(side_table(result, "sources")):
-            rows.append(("Source files", f"{files:,}, whose hashes are kept with it"))
         tables.append(
-            Table(pd.DataFrame(rows, columns=["Item", "Record"]), f"The origin of {name}.")
+            Table(pd.DataFrame(rows, columns=["Item", "Record"]), f"Origin: {source.name}.")
         )
     return Section("Provenance", tables=tables)
+
+
+def _own_attrs(source: Source) -> dict[str, Any]:
+    """Until a result is saved, the hash and the command that it carries are its input's."""
+    attrs = source.result.attrs
+    if "source" in source.result.encoding:
+        return plain_attrs(attrs)
+    return recorded_attrs(attrs) | {"command": None}
 
 
 def _text(value: Any) -> str:

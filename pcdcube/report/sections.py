@@ -35,6 +35,8 @@ class Section:
         Limits of those findings, shown right under them.
     text
         Paragraphs that open the section, before its plots and tables.
+    warns
+        Set the findings apart as a warning.
 
     Examples
     --------
@@ -49,3 +51,4 @@ class Section:
     text: Sequence[str] = ()
     plots: Sequence[Plot] = ()
     tables: Sequence[Table] = ()
+    warns: bool = False

@@ -51,7 +51,7 @@ def test_findings_come_first_and_name_the_best_bands(cli, stores, tmp_path):
     assert str(stores["cube"].parent) not in output.read_text("utf-8")
 
 
-def test_every_kind_of_result_has_a_section(cube, distances, system, case, read):
+def test_every_kind_of_store_has_a_section(cube, distances, system, case, read, tmp_path):
     one = cube.sel(vowel=["i"])
     results = [
         one,
@@ -64,7 +64,9 @@ def test_every_kind_of_result_has_a_section(cube, distances, system, case, read)
         system,
         case,
     ]
-    text = read(results)
+    for result in results:
+        pc.save(result, tmp_path / f"{result.attrs['kind']}.zarr")
+    text = read(tmp_path.glob("*.zarr"))
     for result in results:
         assert f"Kind {KINDS[result.attrs['kind']].title}" in text
     mean = pc.formants(one).sel(channel="mic", formant="F2").mean().values

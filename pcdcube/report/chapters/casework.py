@@ -3,6 +3,7 @@
 import pandas as pd
 import xarray as xr
 
+from pcdcube.evidence.case import VALIDATION_FIGURES
 from pcdcube.report import plots, wording
 from pcdcube.report.chapters import cautions
 from pcdcube.report.chapters.panels import panel
@@ -34,6 +35,7 @@ _SPEAKERS = (
 def system(source: Source) -> Section:
     """Say how a system did on speakers that it had not seen."""
     result = source.result
+    result = result.assign(result[list(VALIDATION_FIGURES)].compute().data_vars)
     trials = thinned(result.log10_lr).compute()
     drawn = [(plots.det, _DET), (plots.ece, _ECE), (plots.pav, _PAV)]
     return Section(
@@ -68,11 +70,14 @@ def case(source: Source) -> list[Section]:
             f"Different speakers: {attrs['different_speaker_proposition']}",
         ],
     )
-    shares = "What each vowel and band adds to the reported log10 LR. The bars sum to it."
+    shares = (
+        "What each vowel and band adds to the reported log10 LR. The bars sum to it: where it is "
+        "held at a bound, all are scaled down alike. A vowel that a sample lacks adds nothing."
+    )
     outcome = Section(
         "Result",
         findings=[attrs["statement"], *_bounding(result)],
-        cautions=[*result["flags"].values, *result["limits"].values],
+        cautions=list(result["limits"].values),
         text=[
             "A likelihood ratio (LR) says how much more probable the measurements are under one "
             "proposition than under the other. It is not the probability that either is true, "
@@ -90,7 +95,8 @@ def case(source: Source) -> list[Section]:
         plots=[panel(plots.tippett, wording.TIPPETT + _BOUNDS, result)],
         tables=[_validation_table(result)],
     )
-    return [outcome, propositions, population, validation]
+    flags = Section("Flags", findings=list(result["flags"].values), warns=True)
+    return [outcome, flags, propositions, population, validation]
 
 
 def _bounding(case: xr.Dataset) -> list[str]:
@@ -175,7 +181,7 @@ def _shares_table(case: xr.Dataset) -> Table:
             "Band": wording.band_name(point),
             "Known tokens": point.known_tokens.item(),
             "Questioned tokens": point.questioned_tokens.item(),
-            "Share of the log10 LR": point.share.item(),
+            "Share of the log10 LR": ratio(point.share),
         }
         for point in (case.isel(at) for _, at in each(case.share, []))
     ]
