@@ -48,7 +48,8 @@ def select_sides(
     cube: xr.Dataset, known: Selection, questioned: Selection, *, same_session: bool = False
 ) -> Sides:
     """Pick both sides of a comparison, refusing one within a session unless it is asked for."""
-    if "frame_selection" in as_cube(cube).attrs:
+    cube = as_cube(cube)
+    if "frame_selection" in cube.attrs:
         raise PcdcubeError(
             "This cube's frames were chosen with the speakers' labels, which makes one speaker's "
             "tokens look more alike than they are. Compare voices on the cube that it came from."

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcdcube.evidence.tally import Tally, exact_tally
+from pcdcube.evidence.tally import Tally, exact_tally, once_each
 from pcdcube.kernels.ranking import discrimination, pool_violators
 from pcdcube.kernels.scores import cost_sums
 
@@ -32,9 +32,7 @@ def tally_metrics(
     same, different = log_lr(tally.same), log_lr(tally.different)
     ranked = np.sort(log_lr(tally.same_as_ranked))
     cllr_min, eer = discrimination(ranked, different, tally.counts).T
-    sums = np.array(
-        [cost_sums(same, np.ones(same.shape), 1), cost_sums(different, tally.counts, -1)]
-    )
+    sums = np.array([cost_sums(same, once_each(same), 1), cost_sums(different, tally.counts, -1)])
     n = sums[..., 0]
     cost, correct, mean = np.moveaxis(sums[..., 1:], -1, 0) / np.where(n > 0, n, np.nan)
     cllr = cost.mean(axis=0) / math.log(2)

@@ -12,7 +12,7 @@ import numpy as np
 from pcdcube.errors import PcdcubeError
 from pcdcube.evidence.distributions import FAMILIES, gamma_from_means, gamma_terms
 from pcdcube.evidence.folds import fold_pairs
-from pcdcube.evidence.tally import Points, Tally, merge_points, tally
+from pcdcube.evidence.tally import Points, Tally, merge_points, once_each, tally
 from pcdcube.evidence.trials import Batch, Tile, Trials
 from pcdcube.kernels.histogram import bin_centres
 from pcdcube.kernels.scores import fold_sums, gamma_log_lr, gamma_log_lr_by_fold, point_sums
@@ -34,7 +34,7 @@ class Pooled:
         return summary
 
     def fit(self, summary: Tally, trials: Trials) -> np.ndarray:
-        same = self._fit_class(summary.same, np.ones(summary.same.shape))
+        same = self._fit_class(summary.same, once_each(summary.same))
         return _curves(self.family, same, self._fit_class(summary.different, summary.counts))
 
     def log_lr(self, scores: np.ndarray, curves: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ class Pooled:
     def _fit_class(self, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
         if self.family == "gamma":
             return _fit_gamma(point_sums(values, counts))
-        rows = zip(values, counts, ~np.isnan(values), strict=True)
+        rows = zip(values, np.broadcast_to(counts, values.shape), ~np.isnan(values), strict=True)
         return np.array([_fit_points(self.family, x[kept], n[kept]) for x, n, kept in rows])
 
 
@@ -69,7 +69,7 @@ class CrossValidatedGamma:
         same_fold = trials.row_fold[trials.same[0]]
         for fold in range(trials.folds):
             values = np.ascontiguousarray(same[:, same_fold == fold])
-            sums[0, :, fold, fold] = point_sums(values, np.ones(values.shape))
+            sums[0, :, fold, fold] = point_sums(values, once_each(values))
         return sums
 
     def fit(self, summary: np.ndarray, trials: Trials) -> np.ndarray:

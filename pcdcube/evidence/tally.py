@@ -16,7 +16,7 @@ class Tally:
     """For each slice: every same-speaker score, and different-speaker scores with their counts.
 
     Scores are float32 (slice, point), padded with NaN. If `binned`, the different-speaker scores
-    are the centres of bins that are 0.2% wide at most.
+    are the centres of bins that are 0.2% wide at most. If not, one row of counts serves all.
     """
 
     same: np.ndarray
@@ -29,9 +29,14 @@ class Tally:
         """The same-speaker scores as coarse as the others, so that ties stay ties."""
         return bin_centres(self.same) if self.binned else self.same
 
+    @property
+    def points(self) -> list[Points]:
+        """Each slice's different-speaker scores and their counts."""
+        counts = np.broadcast_to(self.counts, self.different.shape)
+        return list(zip(self.different, counts, strict=True))
+
     def __add__(self, other: "Tally") -> "Tally":
-        pairs = zip(self.different, self.counts, other.different, other.counts, strict=True)
-        points = [merge_points([(a, m), (b, n)]) for a, m, b, n in pairs]
+        points = [merge_points(pair) for pair in zip(self.points, other.points, strict=True)]
         return Tally(np.hstack([self.same, other.same]), *_padded(points), self.binned)
 
 
@@ -55,8 +60,14 @@ def tally(batch: Batch) -> Tally:
 
 
 def exact_tally(same: np.ndarray, different: np.ndarray) -> Tally:
-    """Keep every score of two float32 arrays (slice, trial)."""
-    return Tally(same, np.sort(different), np.ones(different.shape), binned=False)
+    """Keep every score of two float32 arrays (slice, trial). Sorts `different` in place."""
+    different.sort()
+    return Tally(same, different, once_each(different), binned=False)
+
+
+def once_each(scores: np.ndarray) -> np.ndarray:
+    """Return counts of 1 for scores (slice, trial)."""
+    return np.ones((1, scores.shape[1]), np.uint32)
 
 
 def merge_points(parts: Sequence[Points]) -> Points:
@@ -67,7 +78,7 @@ def merge_points(parts: Sequence[Points]) -> Points:
 
 def _padded(points: Sequence[Points]) -> Points:
     shape = (len(points), max(len(values) for values, _ in points))
-    all_values, all_counts = np.empty(shape, np.float32), np.empty(shape)
+    all_values, all_counts = np.empty(shape, np.float32), np.empty(shape, points[0][1].dtype)
     for row, (values, counts) in enumerate(points):
         all_values[row, : len(values)], all_values[row, len(values) :] = values, np.nan
         all_counts[row, : len(values)], all_counts[row, len(values) :] = counts, 0

@@ -16,7 +16,7 @@ from pcdcube.kernels.histogram import take_out
 from pcdcube.kernels.scores import MOST_COLUMNS
 
 #: Up to this many trials in a slice are ranked one by one; more go through a histogram.
-EXACT_TRIALS = 2**15
+EXACT_TRIALS = 2**14
 
 _TILE_TRIALS = 400_000
 

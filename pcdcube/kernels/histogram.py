@@ -7,6 +7,7 @@ from pcdcube.kernels.jit import kernel
 _DROPPED_BITS = 14
 _OCTAVE = 1 << (23 - _DROPPED_BITS)
 _EXPONENTS = 256
+_GROUP = 32
 BINS = 2 * _EXPONENTS * _OCTAVE
 
 
@@ -43,28 +44,47 @@ def count(scores: np.ndarray, bins: np.ndarray) -> None:
 @kernel
 def drain(bins: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
     """Empty `bins`, which hold `total` scores, into the centres and counts of those in use."""
+    groups = bins.reshape(-1, _GROUP)
+    used = np.flatnonzero(_octaves_in_use(bins, total))
+    indices = np.empty(len(used) * _OCTAVE + 1, np.uint32)
+    counts = np.empty(len(indices), bins.dtype)
+    found = np.uintp(0)
+    for octave in used:
+        for group in range(octave * _OCTAVE // _GROUP, (octave + 1) * _OCTAVE // _GROUP):
+            first, occupied = np.uintp(group * _GROUP), 0
+            for offset in range(_GROUP):
+                occupied += groups[np.uintp(group), offset] > 0
+            if occupied == _GROUP:  # the usual case, which vectorises
+                for place in range(np.uintp(_GROUP)):
+                    indices[found + place], counts[found + place] = (
+                        first + place,
+                        bins[first + place],
+                    )
+                found += np.uintp(_GROUP)
+            elif occupied:
+                for index in range(first, first + np.uintp(_GROUP)):
+                    indices[found], counts[found] = index, bins[index]
+                    found += np.uintp(bins[index] > 0)
+        bins[octave * _OCTAVE : (octave + 1) * _OCTAVE] = 0
+    return _bin_centres(indices[:found] << np.uint32(_DROPPED_BITS), _DROPPED_BITS), counts[:found]
+
+
+@kernel
+def _octaves_in_use(bins: np.ndarray, total: int) -> np.ndarray:
+    """Search infinity and NaN, then outward from 1, until every score is accounted for."""
     octaves = bins.reshape(2, _EXPONENTS, _OCTAVE)
     used = np.zeros((2, _EXPONENTS), np.bool_)
-    # Search outward from 1, after infinity and NaN, and stop once every score is accounted for.
     for step in range(-1, _EXPONENTS - 1):
         exponent = 255 if step < 0 else 127 + (step // 2 if step % 2 == 0 else -(step + 1) // 2)
         for sign in range(2):
             held = np.int64(0)
             for offset in range(_OCTAVE):
-                held += np.int64(octaves[sign, exponent, offset])
+                held += np.int64(octaves[sign, np.uintp(exponent), offset])
             used[sign, exponent] = held > 0
             total -= int(held)
         if total == 0:
             break
-    room = used.sum() * _OCTAVE + 1
-    indices, counts = np.empty(room, np.uint32), np.empty(room)
-    found = np.uintp(0)
-    for octave in np.flatnonzero(used):
-        for index in range(np.uintp(octave * _OCTAVE), np.uintp((octave + 1) * _OCTAVE)):
-            indices[found], counts[found] = index << np.uintp(_DROPPED_BITS), bins[index]
-            found += np.uintp(bins[index] > 0)
-            bins[index] = 0
-    return _bin_centres(indices[:found], _DROPPED_BITS), counts[:found]
+    return used
 
 
 @kernel

@@ -34,24 +34,41 @@ def pool_violators(
             beyond = same[np.uintp(rank)] if rank < n_same else np.float32(np.inf)
         pending += counts[point]
     above[rank] += pending
-    sames, differents = np.zeros(n_same + 1), above
-    top = 0
-    for block in range(1, n_same + 1):
-        s, d = 1.0, above[block]
-        while top > 0 and sames[top] * d >= s * differents[top]:
-            s, d = s + sames[top], d + differents[top]
-            top -= 1
-        top += 1
-        sames[top], differents[top] = s, d
-    return sames[: top + 1], differents[: top + 1]
+    return _merge_blocks(above)
+
+
+@kernel
+def _merge_blocks(differents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Merge every block that is no richer in same trials than the last, in passes until none is.
+
+    Each block but the first starts with one same trial. The passes have no branch to mispredict.
+    """
+    sames = np.ones(len(differents))
+    sames[0] = 0
+    blocks, before = len(differents), 0
+    while blocks != before:
+        before, top = blocks, np.uintp(0)
+        last_s, last_d = sames[0], differents[0]
+        total_s, total_d = last_s, last_d
+        for block in range(np.uintp(1), np.uintp(before)):
+            s, d = sames[block], differents[block]
+            rises = (last_s * d < s * last_d) | (last_s == 0)
+            top += np.uintp(rises)
+            total_s, total_d = total_s * (not rises) + s, total_d * (not rises) + d
+            sames[top], differents[top], last_s, last_d = total_s, total_d, s, d
+        blocks = int(top) + 1
+    return sames[:blocks], differents[:blocks]
 
 
 @kernel
 def discrimination(same: np.ndarray, different: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return Cllr_min and the ROC convex hull's EER for each row of `pool_violators` input."""
+    """Return Cllr_min and the ROC convex hull's EER for each row of `pool_violators` input.
+
+    One row of counts may serve all.
+    """
     result = np.full((len(same), 2), np.nan)
     for row in range(len(same)):
-        sames, differents = pool_violators(same[row], different[row], counts[row])
+        sames, differents = pool_violators(same[row], different[row], counts[row % len(counts)])
         n_same, n_different = sames.sum(), differents.sum()
         if n_same == 0 or n_different == 0:
             continue

@@ -1,6 +1,7 @@
 """Sums and likelihood ratios over float32 scores, with logarithms that vectorise.
 
 NaN marks a trial that does not exist. Likelihood ratios here are natural logarithms.
+Where points have counts, one row of counts may serve every row of points.
 """
 
 import math
@@ -64,9 +65,10 @@ def point_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     sums = np.empty((len(values), 3))
     for row in range(len(values)):
         n = total = logs = 0.0
+        weights = counts[row % len(counts)]
         for point in range(values.shape[1]):
             value = values[row, point]
-            count = counts[row, point] if value == value else 0.0
+            count = float(weights[point]) if value == value else 0.0
             value = value if value == value else _ONE
             n += count
             total += count * value
@@ -85,9 +87,10 @@ def cost_sums(log_lr: np.ndarray, counts: np.ndarray, truth: int) -> np.ndarray:
     sign = np.float32(truth)
     for row in range(len(log_lr)):
         n = cost = correct = total = 0.0
+        weights = counts[row % len(counts)]
         for point in range(log_lr.shape[1]):
             value = log_lr[row, point]
-            count = counts[row, point] if value == value else 0.0
+            count = float(weights[point]) if value == value else 0.0
             value = value if value == value else _ZERO
             n += count
             cost += count * float(_softplus(-sign * value))

@@ -85,7 +85,8 @@ def as_cube(cube: xr.Dataset) -> xr.Dataset:
         raise PcdcubeError(f"A cube has no dimension {listing(unknown)}; select or reduce it.")
     for dim in CUBE_DIMS:
         cube = _with_dimension(cube, dim)
-    return cube.transpose(*CUBE_DIMS, ...)
+    in_order = all(data.dims[:6] == CELL_DIMS for data in cube.data_vars.variables.values())
+    return cube if in_order else cube.transpose(*CUBE_DIMS, ...)
 
 
 def _with_dimension(cube: xr.Dataset, dim: str) -> xr.Dataset:
