@@ -106,7 +106,7 @@ def _own_attrs(source: Source) -> dict[str, Any]:
     attrs = source.result.attrs
     if "source" in source.result.encoding:
         return plain_attrs(attrs)
-    return recorded_attrs(attrs) | {"command": None}
+    return recorded_attrs(attrs, command="")
 
 
 def _text(value: Any) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pcdcube.report.chapters import casework, corpus, generic, sweeps, trials
+from pcdcube.report.chapters import casework, cautions, corpus, generic, sweeps, trials
 from pcdcube.report.sections import Section
 from pcdcube.report.sources import Source
 from pcdcube.report.wording import CLLR
@@ -29,11 +29,16 @@ def chapters(sources: Sequence[Source]) -> list[Section]:
     for source in sorted(sources, key=lambda source: rank.get(source.kind, len(rank))):
         written = _CHAPTERS.get(source.kind, generic.any_result)(source)
         suffix = f": {source.name}" if totals[source.kind] > 1 else ""
+        prefix = f"{source.name}: " if len(sources) > 1 else ""
+        own = [prefix + caution for caution in cautions.of_settings(source.result.attrs)]
         for section in written if isinstance(written, list) else [written]:
-            new = [text for text in section.text if text != CLLR or not _explained(sections)]
-            sections.append(replace(section, title=section.title + suffix, text=new))
+            explained = any(CLLR in earlier.text for earlier in sections)
+            sections.append(
+                replace(
+                    section,
+                    title=section.title + suffix,
+                    text=[text for text in section.text if not (explained and text == CLLR)],
+                    cautions=[*section.cautions, *own],
+                )
+            )
     return sections
-
-
-def _explained(sections: list[Section]) -> bool:
-    return any(CLLR in section.text for section in sections)

@@ -44,7 +44,6 @@ def system(source: Source) -> Section:
         cautions=[
             "A validation holds only for speakers, speech and recording conditions like those that "
             "it used.",
-            *cautions.of_settings(result.attrs),
         ],
         text=[
             wording.CLLR,
@@ -90,7 +89,6 @@ def case(source: Source) -> list[Section]:
     validation = Section(
         "Validation",
         findings=[*_validation_findings(result), _place(result)],
-        cautions=cautions.of_settings(attrs),
         text=[wording.CLLR],
         plots=[panel(plots.tippett, wording.TIPPETT + _BOUNDS, result)],
         tables=[_validation_table(result)],

@@ -6,7 +6,6 @@ import pandas as pd
 import xarray as xr
 
 from pcdcube.report import plots
-from pcdcube.report.chapters import cautions
 from pcdcube.report.chapters.panels import panels
 from pcdcube.report.plots.slices import quantity
 from pcdcube.report.sections import Plot, Section, Table
@@ -29,7 +28,6 @@ def any_result(source: Source) -> Section:
     return Section(
         kind.title[0].upper() + kind.title[1:],
         findings=[f"{held} over {sizes}." if sizes else f"{held}."],
-        cautions=cautions.of_settings(result.attrs),
         plots=[plot for values in main for plot in _profiles(values)],
         tables=[_in_full(numeric, main[0]) if small else _summary(numeric), *_means(main[0])],
     )

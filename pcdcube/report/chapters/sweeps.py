@@ -41,7 +41,7 @@ def fratio(source: Source) -> Section:
     return Section(
         "Where speakers differ",
         findings=findings,
-        cautions=cautions.of_settings(result.attrs) + cautions.of_choosing(result.sizes["band"]),
+        cautions=cautions.of_choosing(result.sizes["band"]),
         text=[
             "An F-ratio is the variance between speakers over the variance within a speaker, "
             "measured by the parametric cepstral distance (PCD) in one band. A higher value means "
@@ -65,7 +65,7 @@ def evaluation(source: Source) -> Section:
     return Section(
         "How well bands compare speakers",
         findings=findings,
-        cautions=cautions.of_settings(result.attrs) + cautions.of_choosing(result.sizes["band"]),
+        cautions=cautions.of_choosing(result.sizes["band"]),
         text=[wording.CLLR],
         plots=_cllr_plots(sole_variable(result, "cllr")) if "band_lo" in result.coords else [],
         tables=_tables(result, best, columns, "lowest Cllr"),

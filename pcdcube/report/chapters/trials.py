@@ -29,7 +29,7 @@ def distances(source: Source) -> Section:
     return Section(
         "Distances",
         findings=[_holdings(values, "distances")],
-        cautions=cautions.of_settings(values.attrs) + [_ZEROS] * any((d == 0).any() for d in shown),
+        cautions=[_ZEROS] * any((d == 0).any() for d in shown),
         text=_scope(values, shown),
         plots=[panel(plots.score_distributions, caption, one) for one in shown if _scored(one)],
         tables=[_medians(shown, "PCD")],
@@ -43,7 +43,6 @@ def likelihood_ratios(source: Source) -> Section:
     return Section(
         "Likelihood ratios",
         findings=[_holdings(values, "likelihood ratios")],
-        cautions=cautions.of_settings(values.attrs),
         text=_scope(values, shown),
         plots=[panel(plots.tippett, wording.TIPPETT, one) for one in shown if _scored(one)],
         tables=[_medians(shown, "log10 LR")],

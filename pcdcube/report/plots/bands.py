@@ -67,11 +67,12 @@ def band_profile(
     keys: list[Any] = []
     for name, at in lines:
         number = sum(line.get_gid() == "series" for line in ax.lines)
+        name = ", ".join(filter(None, (label, name)))
         look: dict[str, Any] = {
             "color": colour or style.COLOURS[number % len(style.COLOURS)],
-            "marker": style.MARKERS[number % len(style.MARKERS)],
+            "marker": style.MARKERS[number % len(style.MARKERS)] if name else "",
         }
-        ax.plot([], [], label=", ".join(filter(None, (label, name))), gid="series", **look)
+        ax.plot([], [], label=name, gid="series", **look)
         keys = _draw_series(ax, values.isel(at), [limit.isel(at) for limit in limits], look)
     _name_bars(ax, values)
     if regions is not None:
@@ -239,7 +240,7 @@ def _placement(family: Family) -> str:
 def _draw_bars(
     ax: Axes, values: xr.DataArray, lo: np.ndarray, hi: np.ndarray, look: dict[str, Any]
 ) -> None:
-    ax.hlines(values.values, lo, hi, color=look["color"], linewidth=0.9)
+    ax.hlines(values.values, lo, hi, color=look["color"], linewidth=0.9 if look["marker"] else 1.5)
     ax.plot((lo + hi) / 2, values.values, linestyle="", **look)
 
 

@@ -83,14 +83,9 @@ function show(at) {
   byId("band-name").textContent = vowel().names[band] ?? "";
   const { members, place, note } = curve();
   byId("curve-note").textContent = `The chart shows ${note}.`;
-  const readings = data.sources.map((_, index) => describe(index));
-  const stored = data.sources.some(
-    (source, index) => source.byChannel && !source.spare && "value" in readings[index],
-  );
   data.sources.forEach((source, index) => {
-    const { value, figure, detail } = readings[index];
+    const { value, figure, detail } = describe(index);
     const card = cards[index];
-    card.hidden = source.spare && stored && family().kind !== "grid";
     card.querySelector("b").textContent = figure;
     card.querySelector("small").textContent = detail;
     card.dataset.value = value ?? "";
@@ -106,12 +101,21 @@ function show(at) {
   });
 }
 
+// F-ratios computed from a cube are needed only where no store has the whole family.
+function hideSpare() {
+  const stored = data.sources.some((source, index) => {
+    const values = !source.spare && lookUp(index).variables?.f_ratio;
+    return values && family().members.every((at) => values[at] !== null);
+  });
+  data.sources.forEach((source, index) => (cards[index].hidden = source.spare && stored));
+}
+
 // One scale holds the whole family, so that the curves do not jump while the band is dragged.
 function fitScales() {
   for (const variable of new Set(data.sources.map((source) => source.variable))) {
     let [start, end] = [1, 1];
     data.sources.forEach((source, index) => {
-      const values = source.variable === variable && lookUp(index).variables?.[variable];
+      const values = !cards[index].hidden && lookUp(index).variables?.[variable];
       for (const value of values ? family().members.map((at) => values[at]) : []) {
         if (typeof value === "number") [start, end] = [Math.min(start, value), Math.max(end, value)];
       }
@@ -195,6 +199,7 @@ for (const id of ["vowel", "channel", "family"]) {
     const name = shown.names[band];
     shown = vowel();
     offerFamilies();
+    hideSpare();
     fitScales();
     // A name such as subF2 means other edges for another vowel.
     show(family().members.find((at) => name && shown.names[at] === name) ?? nearest(wanted));
@@ -208,6 +213,7 @@ byId("track").addEventListener("click", (event) => {
   if (family().kind === "cumulative") show(nearest({ lo: 0, hi: hertzAt(event) }));
   else moveBy(now, hertzAt(event) - (now.lo + now.hi) / 2);
 });
+hideSpare();
 fitScales();
 show(bestBand());
 byId("explorer").dataset.ready = "true";
