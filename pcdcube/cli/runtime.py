@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import logging
 import sys
 from collections.abc import Iterator, Mapping
@@ -34,13 +35,15 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool) -> None:
       i: none
     cllr: 0.1235
     """
-    from pcdcube.store.files import plain, to_json
+    from pcdcube.store.files import plain
 
     if as_json:
-        print(to_json(summary))
+        print(json.dumps(plain(summary)))
         return
+    encoding = sys.stdout.encoding or "utf-8"  # a pipe on Windows cannot take IPA
     for name, value in plain(summary).items():
-        print(*_lines(name.replace("_", " "), value), sep="\n")
+        text = "\n".join(_lines(name.replace("_", " "), value))
+        print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _lines(name: str, value: Any) -> list[str]:

@@ -41,10 +41,8 @@ def on_cluster(
     workers: int | None, scheduler: str | None, memory_limit: str | None, watcher: Watcher | None
 ) -> Iterator[Client]:
     """Start `workers` local processes, or else join `scheduler`, and make that Dask's default."""
-    logging.getLogger("asyncio").addFilter(_is_not_abandoned_wait)
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", "Sending large graph")
+        stack.enter_context(_quiet_client())
         if workers is not None:
             client = stack.enter_context(_local_client(workers, memory_limit))
         else:
@@ -61,6 +59,21 @@ def on_cluster(
             ) from None
         except (CancelledError, CommClosedError):
             raise PcdcubeError(f"The connection to the scheduler was lost. {_RESUME}") from None
+
+
+@contextmanager
+def _quiet_client() -> Iterator[None]:
+    """Keep Dask from logging, with tracebacks, what the computation will raise anyway."""
+    logging.getLogger("asyncio").addFilter(_is_not_abandoned_wait)
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def _is_not_abandoned_wait(record: logging.LogRecord) -> bool:

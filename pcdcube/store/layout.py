@@ -49,7 +49,7 @@ def as_result(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
         result = _as_dataset(result)
     if not isinstance(result, xr.Dataset):
         raise PcdcubeError(f"Only xarray objects can be saved, not a {type(result).__name__}.")
-    if (kind := result.attrs.get("kind")) not in KINDS:
+    if (kind := result.attrs.get("kind", "")) not in KINDS:
         raise PcdcubeError(
             f"This is not a whole pcdcube result: its kind attribute is {kind!r}, not one of "
             f"{listing(KINDS)}. Save the Dataset, or copy its attributes with .assign_attrs()."
@@ -72,6 +72,8 @@ def result_arrays(result: xr.Dataset) -> list[Array]:
     for name, variable in result.variables.items():
         if isinstance(result.indexes.get(name), pd.MultiIndex):
             raise PcdcubeError(f"{name} is stacked, which Zarr cannot hold. Use .unstack() first.")
+        if name in result.coords and len(str(name).split()) > 1:
+            raise PcdcubeError(f"The coordinate {name!r} has a space, which xarray cannot store.")
         lazy = variable.chunks and name not in result.coords and variable.dtype.kind in "biuf"
         values = variable.data if lazy and variable.size else variable.values
         dims = tuple(map(str, variable.dims))
@@ -165,7 +167,9 @@ def _array(
 ) -> Array:
     if isinstance(values, da.Array):
         small = math.prod(values.chunksize) * values.itemsize <= _LARGEST_CHUNK_BYTES
-        chunk_shape = chunk_shape or (values.chunksize if small else _usual_chunks(values))
+        chunk_shape = chunk_shape or (
+            tuple(map(int, values.chunksize)) if small else _usual_chunks(values)
+        )
         values = values.rechunk(chunk_shape)
     else:
         values = _storable(path, values)

@@ -17,6 +17,8 @@ from pcdcube.store.side_tables import attached_tables, side_table
 
 def merged_attrs(cubes: Sequence[xr.Dataset]) -> dict[str, Any]:
     """Join the cubes' attributes, and record where the cubes came from."""
+    if len({cube.attrs.get("frame_selection") for cube in cubes}) > 1:
+        raise PcdcubeError("The cubes differ in how frames were selected. Merge, and then select.")
     merged = {}
     for name in dict.fromkeys(name for cube in cubes for name in cube.attrs):
         if name not in ("content_id", *HISTORY_ATTRS):

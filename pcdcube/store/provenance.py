@@ -15,8 +15,12 @@ from pcdcube.store.schema import CELL_DIMS
 #: Attributes that tell how a store came about, and so are no part of its content.
 HISTORY_ATTRS = ("command", "history", "derived_from")
 
-# The lookbehind and the two components keep "1/2" and the phoneme "/a/" out.
-_ROOT = r"(?:[a-z][a-z0-9+]+://|[A-Za-z]:[\\/]|\\\\|(?:~|\.\.)[\\/]|/(?=[^/\s,]+/[^/\s,]))"
+# How a path starts: a URL, a drive, a share, a home or parent folder, or two folders from the
+# root. A name must follow, which keeps out the phoneme /a/ and the backslashes of SAMPA.
+_ROOT = (
+    r"(?:[a-z][a-z0-9+]+://|(?:[A-Za-z]:|~|\.\.)[\\/](?=[\w.])|\\\\(?=[\w.-]+\\)"
+    r"|/(?=[\w.][\w. -]*/[\w.]*\w))"
+)
 _WHOLE_PATH = re.compile(_ROOT)
 _PATH_IN_TEXT = re.compile(rf"(?<![\w/.<]){_ROOT}(?:[^\\/\n'\",;]*[\\/])*[^\s'\",;]*")
 _RELATIVE_PATH = re.compile(r"[^=,/]+/[^=,]*|/[^=,/]+")

@@ -22,7 +22,7 @@ from pcdcube.store.side_tables import attached_tables, side_table, with_tables
 #: Facts that describe groups of speakers even in a cube so small that no two share a value.
 GROUP_FACTS = ("sex", "gender", "age")
 
-_KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
+_KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256", "sha256")
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -95,14 +95,14 @@ class _Renamer:
 
     def attribute(self, text: str) -> str:
         """Rename within a setting, where a number is a name only in ``speaker=19``."""
-        parts = [part.partition("=") for part in text.split(",")]
-        return ",".join(
-            f"speaker={self.names.get(value, 'other')}"
-            if name == "speaker" and equals
-            else name + equals + self.label(value)
-            if equals
-            else self._replace(name, numbers=False)
-            for name, equals, value in parts
+        return ",".join(map(self._setting, text.split(",")))
+
+    def _setting(self, text: str) -> str:
+        name, equals, value = text.partition("=")
+        if not equals:
+            return self._replace(text, numbers=False)
+        return (
+            f"{name}={self.names.get(value, 'other') if name == 'speaker' else self.label(value)}"
         )
 
     def _replace(self, text: str, numbers: bool) -> str:

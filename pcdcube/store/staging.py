@@ -75,16 +75,21 @@ class Stage:
 
     def discard(self) -> None:
         """Remove all parts, finished or not."""
-        _recover(self.target)
-        _clear(work_folder(self.target), keep=(_LOCK,))
+        with write_errors(self.target):
+            _recover(self.target)
+            _clear(work_folder(self.target), keep=(_LOCK,))
 
     def _rename(self) -> None:
         target, staged = Path(self.target.address), Path(self.folder.address)
         if target.exists():
             for file in filter(Path.is_file, staged.rglob("*")):
                 _flush(file)  # or a power cut could take both stores
-            target.rename(Path(work_folder(self.target).address, _OLD))
-        staged.rename(target)
+        try:
+            with suppress(FileNotFoundError):
+                target.rename(Path(work_folder(self.target).address, _OLD))
+            staged.rename(target)
+        finally:
+            _recover(self.target)
 
     def _copy(self) -> None:
         """Object stores cannot rename: the root goes first and comes last."""
@@ -148,10 +153,11 @@ def write_errors(target: Folder) -> Iterator[None]:
     except PcdcubeError:
         raise
     except Exception as error:
-        if target.is_local and not isinstance(error, OSError):
+        cause = next((x for x in error.args if isinstance(x, OSError)), error)  # as from xlsxwriter
+        if target.is_local and not isinstance(cause, OSError):
             raise
-        cause = getattr(error, "strerror", None) or error
-        raise PcdcubeError(f"Cannot write {target}: {cause}.") from None
+        reason = getattr(cause, "strerror", None) or cause
+        raise PcdcubeError(f"Cannot write {target}: {reason}.") from None
 
 
 def _flush(file: Path) -> None:
@@ -181,6 +187,7 @@ def _recover(target: Folder) -> None:
         old.rename(target.address)
     elif old.exists():
         _remove(work / _OLD)
+    _remove(work / _SCRATCH)
 
 
 def _clear(folder: Folder, keep: tuple[str, ...]) -> None:

@@ -83,10 +83,16 @@ def save(
             check()  # the job may have taken hours
             stage.publish()
         except BaseException as error:
-            if isinstance(error, PcdcubeError) or not (resumable and stage.folder.sizes()):
-                with suppress(Exception):
-                    stage.discard()
+            with suppress(PcdcubeError):
+                _abandon(stage, keep=resumable and not isinstance(error, PcdcubeError))
             raise
+        stage.discard()
+
+
+def _abandon(stage: Stage, *, keep: bool) -> None:
+    if keep and stage.folder.sizes():
+        _log.info("Finished chunks are kept in %s, to resume from.", work_folder(stage.target))
+    else:
         stage.discard()
 
 
@@ -165,7 +171,8 @@ def _delayed_tables(result: xr.Dataset) -> dict[str, Delayed]:
 def _job_name(result: xr.Dataset, arrays: list[Array]) -> str:
     """Hash the inputs, settings and version: a Dask name stands for all the work behind it."""
     names = {a.grid.path: [getattr(a.values, "name", ""), repr(a.grid)] for a in arrays}
-    return json_hash({"arrays": names, "attributes": plain_attrs(result.attrs)})[:32]
+    tables = list(attached_tables(result))
+    return json_hash({"arrays": names, "tables": tables, "attrs": plain_attrs(result.attrs)})[:32]
 
 
 def _refuse_to_replace_parent(result: xr.Dataset, target: Folder) -> None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import dask
@@ -118,6 +119,22 @@ def test_damage_found_on_a_worker_is_one_message(cluster, store, cli):
     assert code == 2
     assert "is damaged: lpcc/c/1" in err and err.count("\n") == 1
     assert [path.name for path in Path().iterdir()] == [store]
+
+
+def test_a_cluster_reports_progress(cluster, tmp_path):
+    heard = tmp_path / "heard"
+
+    def watcher(done, total):
+        if 0 <= done < total:
+            heard.touch()
+
+    def wait_until_heard():
+        for _ in range(1200):
+            time.sleep(0 if heard.exists() else 0.05)
+        return heard.exists()
+
+    with computing(scheduler=cluster.scheduler.address, watcher=watcher):
+        assert dask.delayed(wait_until_heard)().compute()
 
 
 def test_threads_report_progress_and_keep_blas_serial():

@@ -1,6 +1,7 @@
 """Describing, exporting and packing."""
 
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -12,7 +13,7 @@ from numcodecs import Zstd
 import pcdcube as pc
 from pcdcube.store import export
 from pcdcube.store.pseudonyms import read_key
-from pcdcube.store.side_tables import side_table
+from pcdcube.store.side_tables import side_table, with_tables
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
 
@@ -135,3 +136,17 @@ def test_a_key_gives_results_the_same_pseudonyms(cube, store, tmp_path):
         packed.pcd.sel(known_speaker=key["7"], questioned_speaker=key["bjørn"]),
         distances.sel(known_speaker="7", questioned_speaker="bjørn"),
     )
+
+
+def test_a_system_under_pseudonyms_weighs_a_case_alike(tmp_path):
+    population = pc.simulate_cube(16, vowels=["a", "i"], speaker_effect=0.6)
+    sources = pd.DataFrame({"speaker": ["s2"], "content_hash": ["abc"]})
+    system = pc.validate(with_tables(population, sources=sources), **SIDES, leave_out=["s1"])
+    pc.save(system, tmp_path / "system.zarr")
+    pc.pack(tmp_path / "system.zarr", tmp_path / "system.zip", pseudonyms=True)
+    packed, person = pc.open_store(tmp_path / "system.zip"), population.sel(speaker="s1")
+    samples = person.sel(session="1", channel="mic"), person.sel(session="2", channel="phone")
+    first, second = (pc.compare(x, *samples).log10_lr_unbounded for x in (system, packed))
+    assert first == second
+    assert not re.search(rb"\bs1[0-6]\b", all_text(tmp_path / "system.zip"))
+    assert side_table(packed, "recordings").sha256.tolist() == ["abc"]

@@ -16,6 +16,7 @@ import xarray as xr
 import pcdcube as pc
 from pcdcube.store.catalogue import content_id
 from pcdcube.store.files import atomic_file
+from pcdcube.store.provenance import without_folders
 from pcdcube.store.schema import CUBE_DIMS
 from pcdcube.store.side_tables import side_table, with_tables
 
@@ -254,3 +255,11 @@ def test_a_single_file_is_whole_or_absent(tmp_path):
         aside.write_text("half")
         raise KeyboardInterrupt
     assert (file.read_text(), names(tmp_path)) == ("old", ["report.html"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"/a/": "a", "@\\\\": "i:\\\\"}', "vowel=/a/,vowel=/i/", "/a/ and /i/.", "<b>1/2</b> a~/e~"],
+)
+def test_phonetic_notation_is_not_taken_for_a_path(text):
+    assert without_folders(text) == text

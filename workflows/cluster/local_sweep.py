@@ -6,7 +6,6 @@ python workflows/cluster/local_sweep.py CUBE OUTPUT --known SEL --questioned SEL
 from cyclopts import run
 
 import pcdcube as pc
-from pcdcube.cluster import computing
 
 
 def sweep(
@@ -21,7 +20,7 @@ def sweep(
     memory_limit: str = "1GB",
 ) -> None:
     """Evaluate every band of a cube on a local cluster, and print each vowel's best."""
-    with computing(workers=workers, memory_limit=memory_limit):
+    with pc.computing(workers=workers, memory_limit=memory_limit):
         result = pc.evaluate(pc.open_cube(cube), bands=bands, known=known, questioned=questioned)
         pc.save(result, output)
     print(pc.open_store(output).cllr.compute().idxmin("band").to_series().to_string())
