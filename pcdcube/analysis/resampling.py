@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import ndtr, stdtrit
 
 from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
 from pcdcube.analysis.variance import (
@@ -57,7 +58,8 @@ def fratio_intervals(
     - `f_ratio_low` and `f_ratio_high`, the percentile interval of each band by itself;
     - `f_ratio_floor` = F exp(-c s), a lower limit that holds for all of the result at once, so
       that a peak can be judged after it was picked. s is the standard deviation of log F over
-      resamples, and c the `confidence` quantile of a resample's greatest deviation in units of s.
+      resamples, and c the `confidence` quantile of a resample's greatest deviation in units of s,
+      widened from the normal distribution to Student's t.
 
     The limits are NaN for fewer than 8 speakers, or if a resample has no F-ratio.
 
@@ -84,10 +86,11 @@ def fratio_intervals(
     spread = log_f.std("resample", skipna=False)
     deviations = (log_f - log_f.mean("resample", skipna=False)) / spread.where(spread > 0)
     greatest = abs(deviations).fillna(0).max(["channel", "vowel", "band"])
+    critical = _widened(_quantile(greatest, confidence), result.n_speakers)
     result = result.assign(
         f_ratio_low=np.exp(_quantile(log_f, (1 - confidence) / 2)),
         f_ratio_high=np.exp(_quantile(log_f, (1 + confidence) / 2)),
-        f_ratio_floor=result.f_ratio * np.exp(-_quantile(greatest, confidence) * spread),
+        f_ratio_floor=result.f_ratio * np.exp(-critical * spread),
     )
     settings = {"resamples": resamples, "confidence": confidence, "resampling_seed": seed}
     return stamp(drop_selected(result, cube), "fratio", result.attrs, **settings)
@@ -143,6 +146,11 @@ def _log_f_ratios(
     variances = xr.concat([band_variance(scatter, e, rate, coefs, **form) for e in pieces], "band")
     logs = xr.ufuncs.log(variances.where(variances > 0))
     return logs.isel(part=0) - logs.isel(part=1)
+
+
+def _widened(critical: xr.DataArray, speakers: xr.DataArray) -> xr.DataArray:
+    """Allow, as Student's t does, for a spread that is itself estimated from few speakers."""
+    return -stdtrit(speakers - 1, ndtr(-critical))
 
 
 def _quantile(values: xr.DataArray, level: float) -> xr.DataArray:

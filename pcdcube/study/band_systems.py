@@ -29,7 +29,7 @@ def band_table(bands: Any, cube: xr.Dataset) -> dict[str, dict[str, tuple[float,
 def systems(
     cube: xr.Dataset, *, validations: Sequence[Validation], model: str, **trials: Any
 ) -> xr.Dataset:
-    """Evaluate each system, giving the metrics of `evaluate` over (validation, band_system, vowel)."""
+    """Give the metrics of `evaluate` over (validation, band_system, vowel)."""
     full, parts = _distances(cube, **trials)
     results = []
     for validation in validations:
@@ -100,6 +100,7 @@ def _named(results: dict[str, Any]) -> list[Any]:
 
 
 def _joined(results: list[xr.Dataset]) -> xr.Dataset:
-    plain = [result.reset_coords(drop=True) for result in results]
+    # One at a time: in one graph, Dask would hold the distances that they share in memory.
+    plain = [result.reset_coords(drop=True).compute() for result in results]
     joined = xr.concat(plain, "band").rename(band="band_system")
     return stamp(joined, joined.attrs["kind"], joined.attrs)

@@ -51,8 +51,8 @@ def plan(cube: xr.Dataset, method: Comparison) -> Plan:
             f"needs {FEWEST_SPEAKERS} or more."
         )
     made = Plan()
-    main = {"known": known, "questioned": questioned, "same_session": method.same_session}
-    main |= {"bands": _bands(cube, method, known["channel"]), **method.distance}
+    main = method.distance | {"known": known, "questioned": questioned}
+    main |= {"same_session": method.same_session, "bands": _bands(cube, method, known["channel"])}
     evaluation = partial(
         band_systems.systems, **main, model=method.model, validations=("pooled", "speakers")
     )

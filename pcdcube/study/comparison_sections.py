@@ -59,7 +59,7 @@ def _systems(pooled: xr.Dataset) -> Section:
         ),
         FiledPlot(
             plots.panel_grid(rates, row_inches=3, sharey=True),
-            "After figure 2 of the paper. The share of trials whose LR lies on the right side of 1.",
+            "After figure 2 of the paper. The share of trials whose LR points the right way.",
             "figure2_rates",
         ),
         FiledPlot(
@@ -203,8 +203,8 @@ def _correlations(result: xr.Dataset) -> Section:
     if values.count():
         vowel, kind, pair = strongest = values.abs().idxmax()
         findings.append(
-            f"The strongest correlation between sub-bands' LLRs is {number(values[strongest])}, for "
-            f"{pair} in the {kind}-speaker trials of vowel {vowel}. A sum of LLRs assumes none."
+            f"The strongest correlation between sub-bands' LLRs is {number(values[strongest])}, "
+            f"for {pair} in the {kind}-speaker trials of vowel {vowel}. A sum of LLRs assumes none."
         )
     caption = "After table 3 of the paper. Pearson's r, in same- and in different-speaker trials."
     return Section(

@@ -5,23 +5,30 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import xarray as xr
+
+from pcdcube.analysis.samples import select
 from pcdcube.analysis.variance import fratio
 from pcdcube.corpus.build import build
 from pcdcube.corpus.synthetic_audio import simulate_corpus
+from pcdcube.evidence.case import compare
 from pcdcube.evidence.evaluation import evaluate
+from pcdcube.evidence.validation import validate
 from pcdcube.report.page import write_report
 from pcdcube.store.location import PathLike
+from pcdcube.store.schema import label_array
 from pcdcube.study.folder import OutputFolder, output_folder
 
 _SPEAKERS = 30
 _BANDS = "sliding:300:20,full"
-_SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=gsm"}
-_STORES = ("cube.zarr", "fratio.zarr", "evaluation.zarr")
+_SIDES = ("session=1,channel=mic", "session=2,channel=gsm")
+_MANIFEST = "corpus/manifest.csv"
+_STORES = ("cube", "fratio", "evaluation", "system", "case")
 _REPORT = "report.html"
 
 
 def run_demo(directory: PathLike = "pcdcube-demo", *, overwrite: bool = False) -> dict[str, Any]:
-    """Synthesise recordings, analyse them, validate a system, compare one case and report.
+    """Synthesise recordings, analyse them, validate a system, compare one case, and report.
 
     A second run reuses what is finished, unless `overwrite` asks to make everything again.
     Files that the demo did not write are never replaced or removed.
@@ -29,34 +36,53 @@ def run_demo(directory: PathLike = "pcdcube-demo", *, overwrite: bool = False) -
     Returns a summary, with the path of the report under ``report``.
     """
     with output_folder(directory, "the demo", overwrite=overwrite) as folder:
-        folder.refuse_strangers("corpus/manifest.csv", *_STORES, _REPORT)
+        folder.refuse_strangers(_MANIFEST, *(f"{name}.zarr" for name in _STORES), _REPORT)
         if overwrite:
             folder.keep_only({})
-        folder.step("corpus", _SPEAKERS, lambda: _synthesise(folder, "corpus", _SPEAKERS, seed=0))
-        manifest = folder.root / "corpus/manifest.csv"
-        cube = folder.store("cube.zarr", _SPEAKERS, lambda: build(manifest, simulate="gsm"))
+        folder.step("corpus", _SPEAKERS, lambda: _synthesise(folder))
+        cube = folder.store("cube.zarr", _SPEAKERS, lambda: _cube(folder.root / _MANIFEST))
         inputs = [cube.attrs["content_id"], _BANDS, _SIDES]
         f = folder.store("fratio.zarr", inputs, lambda: fratio(cube, _BANDS))
-        costs = folder.store("evaluation.zarr", inputs, lambda: evaluate(cube, _BANDS, **_SIDES))
-        folder.step(_REPORT, inputs, lambda: _report(folder, [cube, f, costs]))
-    return {
-        "data": f"synthetic: {_SPEAKERS} generated speakers, with a simulated gsm channel",
-        "computed": folder.computed,
-        "reused": folder.reused,
-        "report": folder.root / _REPORT,
-    }
+        costs = folder.store("evaluation.zarr", inputs, lambda: evaluate(cube, _BANDS, *_SIDES))
+        system = folder.store("system.zarr", inputs, lambda: validate(cube, *_SIDES))
+        case = folder.store("case.zarr", inputs, lambda: _case(system))
+        folder.step(_REPORT, inputs, lambda: _report(folder, [cube, f, costs, system, case]))
+        return {
+            "data": f"synthetic: {_SPEAKERS} generated speakers, and a simulated gsm channel",
+            "system_cllr": float(system.cllr),
+            "case_log10_lr": float(case.log10_lr),
+            "computed": folder.computed,
+            "reused": folder.reused,
+            "report": folder.root / _REPORT,
+        }
 
 
-def _synthesise(folder: OutputFolder, name: str, speakers: int, seed: int) -> None:
+def _synthesise(folder: OutputFolder) -> None:
+    """Write the corpus aside first, since its folder may hold a user's files too."""
     with TemporaryDirectory() as scratch:
-        simulate_corpus(scratch, speakers, seed=seed)
+        simulate_corpus(Path(scratch, "corpus"), _SPEAKERS)
         files = sorted(filter(Path.is_file, Path(scratch).rglob("*")))
-        places = folder.place(*(f"{name}/{file.relative_to(scratch).as_posix()}" for file in files))
+        places = folder.place(*(file.relative_to(scratch).as_posix() for file in files))
         for file, place in zip(files, places, strict=True):
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, place)
 
 
-def _report(folder: OutputFolder, results: list[Any]) -> None:
+def _cube(manifest: Path) -> xr.Dataset:
+    return build(manifest, simulate="gsm")
+
+
+def _case(system: xr.Dataset) -> xr.Dataset:
+    """Compare two sessions of a speaker whom the system has never met."""
+    with TemporaryDirectory() as scratch:
+        cube = _cube(simulate_corpus(scratch, speakers=1, seed=1)).compute().drop_encoding()
+    samples = (
+        select(cube, side).assign_coords(speaker=label_array([name]))
+        for side, name in zip(_SIDES, ("known", "questioned"), strict=True)
+    )
+    return compare(system, *samples)
+
+
+def _report(folder: OutputFolder, results: list[xr.Dataset]) -> None:
     (page,) = folder.place(_REPORT)
     write_report(results, page, title="pcdcube demo on synthetic speech", overwrite=True)

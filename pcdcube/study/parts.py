@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from pcdcube.analysis.samples import ContextWeights
 from pcdcube.bands import Basis, Scale
@@ -28,7 +28,7 @@ class Method(Settings):
     context_weights: ContextWeights = "equal"
     basis: Basis = "cosine"
     scale: Scale = "mean"
-    seed: int = 0
+    seed: int = Field(0, ge=0)
 
     @property
     def distance(self) -> dict[str, Any]:

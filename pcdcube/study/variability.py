@@ -10,7 +10,7 @@ from pcdcube.analysis.formants import formant_fratio, formants
 from pcdcube.analysis.frames import MAX_TOKENS, select_frames
 from pcdcube.analysis.profiles import variance_profiles
 from pcdcube.analysis.resampling import FEWEST_SPEAKERS, RESAMPLES, fratio_intervals
-from pcdcube.analysis.variance import fratio
+from pcdcube.analysis.variance import Observations, fratio
 from pcdcube.bands import band_set
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.report.wording import count
@@ -47,9 +47,9 @@ def plan(cube: xr.Dataset, method: Variability) -> Plan:
     _require_profiles(cube, method)
     made = Plan()
     bands = f"{method.sliding},{method.cumulative},full"
-    chosen = {"frames": method.frames, **method.distance}
+    chosen: dict[str, Any] = {"frames": method.frames, **method.distance}
     limits = method.model_dump(include={"resamples", "confidence", "seed"})
-    observations = "tokens" if cube.sizes["repeat"] > 1 else "sessions"
+    observations: Observations = "tokens" if cube.sizes["repeat"] > 1 else "sessions"
     made.steps["fratio"] = partial(
         _fratio, bands=bands, observations=observations, **chosen, **limits
     )
@@ -89,7 +89,9 @@ def _require_profiles(cube: xr.Dataset, method: Variability) -> None:
             )
 
 
-def _add_formants(made: Plan, cube: xr.Dataset, method: Variability, observations: str) -> None:
+def _add_formants(
+    made: Plan, cube: xr.Dataset, method: Variability, observations: Observations
+) -> None:
     try:
         formants(cube)
     except PcdcubeError as error:
@@ -100,7 +102,9 @@ def _add_formants(made: Plan, cube: xr.Dataset, method: Variability, observation
     )
 
 
-def _add_frames(made: Plan, cube: xr.Dataset, method: Variability, observations: str) -> None:
+def _add_frames(
+    made: Plan, cube: xr.Dataset, method: Variability, observations: Observations
+) -> None:
     if obstacle := _frames_obstacle(cube):
         if method.frames == "least":
             raise PcdcubeError(f'The study asks for frames = "least", but {obstacle}')

@@ -64,15 +64,15 @@ def _profiles(results: Results, method: Variability) -> Section:
     undefined = f.f_ratio.isnull().all("band").to_series()
     gaps = listing(f"{vowel} ({channel})" for channel, vowel in undefined.index[undefined])
     caption = (
-        f"After figure 1 of the paper. F-ratios of {method.band_width} Hz bands (solid, shaded with "
-        f"each band's {method.confidence:.0%} interval) and of the band from 0 Hz up (dotted)."
+        f"After figure 1 of the paper. F-ratios of {method.band_width} Hz bands (solid, shaded "
+        f"with each band's {method.confidence:.0%} interval) and of the band from 0 Hz up (dotted)."
     ) + " Grey bars span each formant's mean ± 1 SD." * ("formants" in results)
 
     def draw(at: dict[str, str], ax: Axes) -> None:
-        own = f.sel(at)
+        own = f.sel(at).drop_sel(band="full")
         plots.fratio_profile(own, regions=_formant_regions(results, at), ax=ax)
         limits = sliding.sel(at)
-        shade = {"color": style.COLOURS[0], "alpha": 0.18, "linewidth": 0}
+        shade: dict[str, Any] = {"color": style.COLOURS[0], "alpha": 0.18, "linewidth": 0}
         ax.fill_between(limits.band_centre, limits.f_ratio_low, limits.f_ratio_high, **shade)
 
     return Section(
@@ -166,8 +166,8 @@ def _effect_finding(floor: xr.DataArray, method: Variability) -> str:
     if not (floor > 1).any():
         return f"No band shows a speaker effect: none has an F-ratio above 1 {level}."
     return (
-        f"Speakers differ in {percent((floor > 1).sum() / floor.count())} of the sliding bands, over "
-        f"all vowels and channels: there F is above 1 {level}."
+        f"Speakers differ in {percent((floor > 1).sum() / floor.count())} of the sliding bands, "
+        f"over all vowels and channels: there F is above 1 {level}."
     )
 
 
@@ -187,8 +187,8 @@ def _variance(results: Results, method: Variability) -> Section:
 
     figure = panel_grid([partial(draw, own) for own in channels for draw in (both, ratio)])
     caption = (
-        "After figure 2 of the paper. The variance among speakers' means of one vowel, the variance "
-        "among the vowel means of one speaker, and their ratio."
+        "After figure 2 of the paper. The variance among speakers' means of one vowel, the "
+        "variance among the vowel means of one speaker, and their ratio."
     )
     table = long_table(result, ("channel", "band"), [*_EDGES, *map(str, result.data_vars)])
     return Section(

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
 from pcdcube.report import style
@@ -44,6 +45,9 @@ def panel_grid(
         )
         for text, label in zip(legend.get_texts(), entries, strict=True):
             text.set_text(label)  # matplotlib would drop a label such as _a
+    # Lay it out once, rather than for each format that it is saved in.
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
     return figure
 
 
@@ -94,12 +98,12 @@ def grouped_dots(
     group, series = map(str, values.dims)
     names = values[series].values.tolist()
     for name, x, _ in _groups(values.sel({series: list(shown or names)}), group, series, ax):
-        look = _look(names.index(name)) | {"linestyle": "", "markersize": 5}
-        ax.plot(x, values.sel({series: name}), label=name, **look)
+        look = _look(names.index(name))
+        ax.plot(x, values.sel({series: name}), linestyle="", markersize=5, label=name, **look)
         if hollow is not None:
-            ax.plot(x, hollow.sel({series: name}), **look | {"mfc": "none", "markersize": 8})
+            ax.plot(x, hollow.sel({series: name}), linestyle="", markersize=8, mfc="none", **look)
     if percent:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(xlabel=group.capitalize(), ylabel=quantity(values))
     style.title(ax, title)
     style.legend(ax)
@@ -127,8 +131,8 @@ def violins(samples: Mapping[str, Any], *, ylabel: str, zero: bool = False, ax: 
         if len(np.unique(values)) > 1:
             ax.violinplot(values, [position], showextrema=False, facecolor=(style.SAME, 0.25))
             ax.hlines(np.median(values), position - 0.2, position + 0.2, color=style.INK)
-        spread = position + np.random.default_rng(0).uniform(-0.1, 0.1, len(values))
-        ax.plot(spread, values, ".", color=style.SAME, markersize=3, alpha=0.7)
+        spread = position + np.random.default_rng(0).uniform(-0.15, 0.15, len(values))
+        ax.plot(spread, values, ".", color=style.SAME, markersize=3, alpha=0.6, zorder=1.5)
     if zero:
         ax.axhline(0, color=style.MUTED, linewidth=0.8)
     style.label_ticks(ax.xaxis, list(samples))
