@@ -97,35 +97,31 @@ def _lazy_variable(
 def _fill_block(first: int, shape: tuple[int, ...], *inputs: Any) -> dict[str, np.ndarray]:
     """Make one chunk of each variable, whose cells begin at the flat index `first`."""
     size = math.prod(shape)
-    tokens = _gather([batch for batch in inputs if isinstance(batch, Tokens)], first, size)
-    filled, leaders, group = np.unique(tokens.cells, return_index=True, return_inverse=True)
-    counts = np.bincount(group, tokens.n_tokens)
-    sums = [np.bincount(group, column * tokens.n_tokens.astype(float)) for column in tokens.lpcc.T]
-    values = {
-        "lpcc": np.column_stack(sums) / counts[:, None],
-        "n_tokens": counts,
-        "n_frames": np.bincount(group, tokens.n_frames),
+    batches = [_within(batch, first, size) for batch in inputs if isinstance(batch, Tokens)]
+    cells = np.concatenate([batch.cells for batch in batches]) - first
+    weights = np.concatenate([batch.n_tokens for batch in batches], dtype=float)
+    frames = np.concatenate([batch.n_frames for batch in batches])
+    block = {
+        "lpcc": np.full((size, batches[0].lpcc.shape[1]), np.nan, np.float32),
+        "n_tokens": np.bincount(cells, weights, size).astype(np.int32),
+        "n_frames": np.bincount(cells, frames, size).astype(np.int32),
     }
-    if tokens.candidates is not None:
-        values["candidates"] = tokens.candidates[leaders]
-    block = {}
-    for name, value in values.items():
-        dtype = _VARIABLES[name][1]
-        dense = np.full((size, *value.shape[1:]), np.nan if dtype is np.float32 else 0, dtype)
-        dense[filled - first] = value
-        block[name] = dense.reshape(*shape, *value.shape[1:])
-    return block
+    filled = np.flatnonzero(block["n_tokens"])
+    group, counts = np.searchsorted(filled, cells), block["n_tokens"][filled]
+    # One coefficient at a time, so that the float64 sums take little room.
+    for k, means in enumerate(block["lpcc"].T):
+        values = np.concatenate([batch.lpcc[:, k] for batch in batches])
+        means[filled] = np.bincount(group, values * weights) / counts
+    if kept := [batch.candidates for batch in batches if batch.candidates is not None]:
+        longest_first = np.argsort(-frames, kind="stable")
+        leaders = longest_first[np.unique(group[longest_first], return_index=True)[1]]
+        block["candidates"] = np.full((size, *kept[0].shape[1:]), np.nan, np.float32)
+        block["candidates"][filled] = np.concatenate(kept)[leaders]
+    return {name: values.reshape(*shape, *values.shape[1:]) for name, values in block.items()}
 
 
-def _gather(batches: list[Tokens], first: int, size: int) -> Tokens:
-    """Take the tokens of one chunk, the longest first, so that it leads its cell."""
-    inside = [(batch.cells >= first) & (batch.cells < first + size) for batch in batches]
-    fields = {
-        name: np.concatenate(
-            [getattr(batch, name)[mask] for batch, mask in zip(batches, inside, strict=True)]
-        )
-        for name in Tokens._fields
-        if getattr(batches[0], name) is not None
-    }
-    order = np.argsort(-fields["n_frames"], kind="stable")
-    return Tokens(**{name: field[order] for name, field in fields.items()})
+def _within(batch: Tokens, first: int, size: int) -> Tokens:
+    inside = (batch.cells >= first) & (batch.cells < first + size)
+    if inside.all():
+        return batch
+    return Tokens._make(None if field is None else field[inside] for field in batch)

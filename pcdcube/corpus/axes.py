@@ -1,6 +1,7 @@
 """The labels along each dimension of a new cube, and the limits on its size."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ class LabelCensus:
         columns = {dim: np.asarray(tokens[dim]) for dim in CELL_DIMS}
         self.tokens += len(columns["speaker"])
         for dim, labels in self._labels.items():
-            labels.update(columns[dim])
+            labels.update(columns[dim].tolist())
         for speaker, session in set(zip(columns["speaker"], columns["session"], strict=True)):
             self._sessions[speaker].add(session)
 
@@ -85,6 +86,8 @@ class LabelCensus:
 
     def axes(self, order: int, *, number_sessions: bool) -> Axes:
         """Lay out the cube, or refuse one that would be huge or nearly empty."""
+        for dim in ("speaker", "session", "channel"):
+            _require_distinct(dim, self._labels[dim])
         numbers = self._session_numbers() if number_sessions else {}
         if not number_sessions:
             self._require_shared_sessions()
@@ -109,6 +112,18 @@ class LabelCensus:
                 f"no speaker has more than {most}, so the cube would be mostly empty. Add "
                 "--number-sessions (number_sessions=True) to number each speaker's sessions "
                 "1, 2, ... and keep the original names in the store."
+            )
+
+
+def _require_distinct(dim: str, labels: Iterable[str]) -> None:
+    """Refuse ``Ann`` beside ``ann``: a slip of typing would make two speakers of one."""
+    seen: dict[str, str] = {}
+    for label in sorted(labels):
+        folded = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
+        if seen.setdefault(folded, label) != label:
+            raise PcdcubeError(
+                f"The {dim} labels {seen[folded]!r} and {label!r} look like one {dim}. "
+                "Spell them alike if they are, and more differently if they are not."
             )
 
 

@@ -121,12 +121,7 @@ def manifest_cube(
         raise nothing_left(manifest.path, excluded["reason"])
     channels = _simulated_labels(natural_order(plan.tokens["channel"].unique()), meter.simulated)
     copies = [tokens, *(tokens.assign(channel=tokens["channel"].map(new)) for new in channels)]
-    census = LabelCensus()
-    census.keep_speakers(manifest.rows["speaker"].unique())
-    # An excluded token's labels keep their places, except for its context.
-    for labels in [*copies, excluded.assign(context=tokens["context"].iloc[0])]:
-        census.add(labels)
-    axes = census.axes(meter.analysis.order, number_sessions=number_sessions)
+    axes = _axes(manifest, copies, excluded, meter.analysis.order, number_sessions)
     if speakers:
         manifest.facts.add_table(speakers, axes.labels["speaker"])
     names = np.array([manifest.name_of(recording.path) for recording in found.recordings], object)
@@ -147,6 +142,21 @@ def manifest_cube(
         sessions=axes.session_table(),
         unmatched_labels=unmatched_table(plan.unmatched),
     )
+
+
+def _axes(
+    manifest: Manifest,
+    tokens: list[pd.DataFrame],
+    excluded: pd.DataFrame,
+    order: int,
+    number_sessions: bool,
+) -> Axes:
+    census = LabelCensus()
+    census.keep_speakers(manifest.rows["speaker"].unique())
+    # An excluded token's labels keep their places, except for its context.
+    for labels in [*tokens, excluded.assign(context=tokens[0]["context"].iloc[0])]:
+        census.add(labels)
+    return census.axes(order, number_sessions=number_sessions)
 
 
 def _simulated_labels(recorded: list[str], simulated: Sequence[str]) -> list[dict[str, str]]:

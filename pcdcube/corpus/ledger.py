@@ -25,6 +25,17 @@ class Account(NamedTuple):
     faults: list[tuple[int, str]]
 
 
+class _Heard(NamedTuple):
+    """The outcomes of a batch joined: arrays over token, or over (token, channel)."""
+
+    recording: np.ndarray
+    planned: np.ndarray
+    cells: np.ndarray
+    reasons: np.ndarray
+    used: np.ndarray
+    dropped: np.ndarray
+
+
 def account(
     files: Mapping[str, tuple[str, str]],
     outcomes: Sequence[Outcome],
@@ -34,39 +45,42 @@ def account(
     """Sum up a batch. `files` gives the public name and the SHA-256 of each path."""
     if not outcomes:
         return Account(pd.DataFrame(), pd.DataFrame(), faults)
-    channels = outcomes[0].used.shape[1]
-    planned = np.concatenate([outcome.job.tokens for outcome in outcomes]).repeat(channels)
-    cells = np.concatenate([outcome.job.cells.ravel() for outcome in outcomes])
-    used = np.concatenate([outcome.used.ravel() for outcome in outcomes])
-    dropped = np.concatenate([outcome.dropped.ravel() for outcome in outcomes])
-    reasons = np.concatenate([outcome.reasons for outcome in outcomes]).repeat(channels)
-    owners = np.arange(len(outcomes)).repeat([outcome.used.size for outcome in outcomes])
     recordings = pd.DataFrame(
-        [
-            (*files[outcome.job.recording.path], *outcome.job.recording[1:3], outcome.content_hash)
-            for outcome in outcomes
-        ],
+        [(*files[o.job.recording.path], *o.job.recording[1:3], o.content_hash) for o in outcomes],
         columns=["file", "file_sha256", "track", "row", "content_hash"],
     )
+    parts = [(o.job.tokens, o.job.cells, o.reasons, o.used, o.dropped) for o in outcomes]
+    owners = np.arange(len(outcomes)).repeat([len(outcome.used) for outcome in outcomes])
+    heard = _Heard(owners, *map(np.concatenate, zip(*parts, strict=True)))
+    return Account(_sources(recordings, heard, axes), _exclusions(recordings, heard, axes), faults)
+
+
+def _sources(recordings: pd.DataFrame, heard: _Heard, axes: Axes) -> pd.DataFrame:
+    """Count the tokens and frames of each recording, speaker, session and channel."""
+    cells, owners = heard.cells.ravel(), heard.recording.repeat(heard.cells.shape[1])
     speaker, session, _, channel, _, _ = np.unravel_index(cells, axes.shape)
-    keys = np.ravel_multi_index(
-        (owners, speaker, session, channel), (len(outcomes), *axes.shape[:2], axes.shape[3])
-    )
+    places = (owners, speaker, session, channel)
+    keys = np.ravel_multi_index(places, [place.max() + 1 for place in places])
     _, leaders, group = np.unique(keys, return_index=True, return_inverse=True)
-    counts = [np.bincount(group, count).astype(int) for count in (used > 0, used, dropped)]
-    sources = recordings.iloc[owners[leaders]].assign(
-        **axes.labels_of(cells[leaders]), **dict(zip(_COUNTS, counts, strict=True))
-    )
+    counts = {"tokens": heard.used > 0, "frames": heard.used, "dropped_frames": heard.dropped}
+    totals = {name: np.bincount(group, count.ravel()).astype(int) for name, count in counts.items()}
+    return recordings.iloc[owners[leaders]].assign(**axes.labels_of(cells[leaders]), **totals)
+
+
+def _exclusions(recordings: pd.DataFrame, heard: _Heard, axes: Axes) -> pd.DataFrame:
+    lost = heard.used == 0
     # A token that is lost as recorded is listed once, not again for each simulated channel.
-    recorded = np.arange(len(used)) % channels == 0
-    lost = (used == 0) & (recorded | (used[recorded].repeat(channels) > 0))
-    exclusions = {
-        "file": recordings["file"].to_numpy()[owners[lost]],
-        **{name: planned[name][lost] for name in ("row", "start", "end")},
-        **axes.labels_of(cells[lost]),
-        "reason": np.where(reasons[lost] == "", "silent: no usable frame", reasons[lost]),
-    }
-    return Account(sources, pd.DataFrame(exclusions), faults)
+    lost[:, 1:] &= ~lost[:, :1]
+    token = np.nonzero(lost)[0]
+    reasons = heard.reasons[token]
+    return pd.DataFrame(
+        {
+            "file": recordings["file"].to_numpy()[heard.recording[token]],
+            **{name: heard.planned[name][token] for name in ("row", "start", "end")},
+            **axes.labels_of(heard.cells[lost]),
+            "reason": np.where(reasons == "", "silent: no usable frame", reasons),
+        }
+    )
 
 
 def checked_sources(manifest: Path, *accounts: Account) -> pd.DataFrame:

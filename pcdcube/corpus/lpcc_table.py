@@ -32,7 +32,7 @@ MAX_COEFFICIENT = 100
 
 _COUNTS = {"n_tokens": 1, "n_frames": 0}
 # This many rows stay in memory after checking. Tasks read the others again.
-_KEPT_ROWS = 30_000
+_KEPT_ROWS = 50_000
 
 
 def import_table(
@@ -193,7 +193,8 @@ def _counts(piece: pd.DataFrame, name: str, needed: np.ndarray, faults: RowFault
     values[np.isnan(values) & (least == 0)] = 0
     sound = (values >= least) & (values <= MAX_COUNT) & (values == np.round(values))
     for row, text in piece[name][needed & ~sound & ~np.isinf(values)].items():
-        faults.add(row, f"{name} is {text!r}; expected a whole number, {least} to {MAX_COUNT:,}.")
+        shown = str(text).strip() or "empty"
+        faults.add(row, f"{name} is {shown}; expected a whole number, {least} to {MAX_COUNT:,}.")
     return np.where(sound, values, least).astype(np.int32)
 
 
@@ -232,7 +233,7 @@ class _Scan:
 
     def _add(self, piece: pd.DataFrame, rows: _Rows, place: Place | None) -> None:
         written, matched = piece["vowel"].to_numpy(), rows.labels["vowel"].to_numpy() != ""
-        self.labels.update(written)
+        self.labels.update(pd.unique(written))
         self.unmatched.update(written[~matched])
         self.facts.add(piece)
         kept = rows.labels[rows.kept]

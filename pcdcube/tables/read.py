@@ -1,20 +1,21 @@
 """Reading a table as people save it: any separator, a title above the header, CSV or workbook."""
 
 import csv
+import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import clean_label
-from pcdcube.tables.text import open_text
+from pcdcube.tables.text import encoding_of
 from pcdcube.tables.workbook import is_workbook, read_sheets
 from pcdcube.tables.write import unescape_formula
 
@@ -26,6 +27,7 @@ _PIECE_CELLS = 200_000
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 
 Row = list[str]
+Item = TypeVar("Item")
 
 
 class Place(NamedTuple):
@@ -57,14 +59,17 @@ class TableReader:
     header_row: int
     #: The separator of a text table, or the name of a workbook's sheet.
     layout: str
+    #: The encoding of a text table; None for a workbook.
+    encoding: str | None
 
     @classmethod
     def open(cls, path: str | Path, required: Sequence[str] = ()) -> "TableReader":
         """Find the one sheet or separator, and the row, that give the required columns."""
         path = Path(path).expanduser()
-        tops = _sheet_tops(path) if is_workbook(path) else _text_tops(path)
+        encoding = None if is_workbook(path) else encoding_of(path)
+        tops = _text_tops(path, encoding) if encoding else _sheet_tops(path)
         rows = [
-            cls(path, tuple(map(_column_name, row)), number, layout)
+            cls(path, tuple(map(_column_name, row)), number, layout, encoding)
             for layout, top in tops.items()
             for number, row in enumerate(top, 1)
             if any(map(str.strip, row))
@@ -79,7 +84,7 @@ class TableReader:
                 f"The header must name {listing(required)}."
             )
         sheets = {row.layout for row in rows if set(required) <= set(row.header)}
-        if required and is_workbook(path) and len(sheets) > 1:
+        if required and not encoding and len(sheets) > 1:
             raise PcdcubeError(
                 f"{path} has such a table on each of the sheets {listing(sorted(sheets))}. "
                 "Put all rows on one sheet, or save the right sheet as its own file."
@@ -98,15 +103,16 @@ class TableReader:
     ) -> Iterator[tuple[Place | None, pd.DataFrame]]:
         """Yield the rows in pieces, each with the `start` that reads it again.
 
-        A workbook's pieces have no such place. Columns in `numeric` are bound for `numbers`, so
-        they are not cleaned.
+        A workbook's pieces have no such place. Columns in `numeric` are bound for `numbers`: they
+        are not cleaned, and may be floats already.
         """
         found = False
-        for first, place, rows in (
-            self._sheet_rows() if is_workbook(self.path) else self._text_rows(start)
-        ):
-            if len(piece := self._frame(rows, first, numeric)):
+        pieces = self._text_pieces(numeric, start) if self.encoding else self._sheet_pieces(numeric)
+        for place, piece in pieces:
+            if len(piece):
                 found = True
+                piece.index.name = "row"
+                piece.attrs = {"path": str(self.path), "decimal_comma": self.layout == ";"}
                 yield place, piece
         if not found:
             raise PcdcubeError(f"{self.path} has a header but no rows.")
@@ -117,35 +123,66 @@ class TableReader:
             return len(self.columns), -self.header_row
         return len(set(required).intersection(self.header)), len(self.columns)
 
-    def _batch(self, rows: Iterable[Row]) -> list[Row]:
+    def _batch(self, rows: Iterable[Item]) -> list[Item]:
         return list(islice(rows, max(1, _PIECE_CELLS // len(self.header))))
 
-    def _sheet_rows(self) -> Iterator[tuple[int, None, list[Row]]]:
+    def _sheet_pieces(self, numeric: Sequence[str]) -> Iterator[tuple[None, pd.DataFrame]]:
         rows = islice(read_sheets(self.path)[self.layout], self.header_row, None)
         first = self.header_row + 1
         while batch := self._batch(rows):
-            yield first, None, batch
+            yield None, self._frame(batch, first, numeric)
             first += len(batch)
 
-    def _text_rows(self, start: Place | None) -> Iterator[tuple[int, Place, list[Row]]]:
-        with open_text(self.path) as file:
+    def _text_pieces(
+        self, numeric: Sequence[str], start: Place | None
+    ) -> Iterator[tuple[Place, pd.DataFrame]]:
+        with self.path.open(encoding=self.encoding, newline="") as file:
             # Iterating over the file itself would switch off tell().
-            rows = _split(iter(file.readline, ""), self.layout)
-            place = start or Place(self.header_row + 1, 0)
+            rest = iter(file.readline, "")
+            first = start.row if start else self.header_row + 1
             try:
                 if start:
                     file.seek(start.position)
                 else:
-                    list(islice(rows, self.header_row))
-                    place = Place(place.row, file.tell())
-                while batch := self._batch(rows):
-                    yield place.row, place, batch
-                    place = Place(place.row + len(batch), file.tell())
+                    list(islice(_split(rest, self.layout), self.header_row))
+                while (place := Place(first, file.tell())) and (lines := self._batch(rest)):
+                    piece = self._regular_frame(lines, first, numeric)
+                    if piece is None:
+                        rows = self._batch(_split(chain(lines, rest), self.layout))
+                        piece = self._frame(rows, first, numeric)
+                    yield place, piece
+                    first += len(lines)
             except (csv.Error, UnicodeError) as error:
                 raise PcdcubeError(
-                    f"Cannot read {self.path} from row {place.row} on: {error}. "
+                    f"Cannot read {self.path} from row {first} on: {error}. "
                     "Look for an unclosed quotation mark, and save the file as UTF-8."
                 ) from None
+
+    def _regular_frame(
+        self, lines: list[str], first: int, numeric: Sequence[str]
+    ) -> pd.DataFrame | None:
+        """Parse lines at the speed of C, if each is one whole row with sound numbers."""
+        text, gaps = "".join(lines), len(self.header) - 1
+        whole = lines[0].count(self.layout) == gaps and text.count(self.layout) == gaps * len(lines)
+        floats = [at for at, name in enumerate(self.header) if name in numeric]
+        if not (floats and whole) or "\0" in text:
+            return None
+        try:
+            cells = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=self.layout,
+                header=None,
+                dtype={at: float if at in floats else object for at in range(gaps + 1)},
+                decimal="," if self.layout == ";" and "," in text else ".",
+                na_filter=False,
+                skipinitialspace=True,
+            )
+        except ValueError:
+            return None
+        if cells.shape != (len(lines), gaps + 1) or not np.isfinite(cells[floats].to_numpy()).all():
+            return None
+        columns = [cells[at].to_numpy() for at in cells]
+        return self._named(columns, pd.RangeIndex(first, first + len(lines)), numeric)
 
     def _frame(self, rows: list[Row], first: int, numeric: Sequence[str]) -> pd.DataFrame:
         width = max(position for position, name in enumerate(self.header, 1) if name)
@@ -159,14 +196,17 @@ class TableReader:
             row if len(row) == width else (row + [""] * width)[:width] for row in filled.values()
         ]
         cells = np.array(kept, dtype=object).reshape(len(kept), width)
-        columns = {
-            name: cells[:, at] if name in numeric else _map_distinct(self._clean, cells[:, at])
-            for at, name in enumerate(self.header)
+        return self._named(cells.T, pd.Index(list(filled)), numeric)
+
+    def _named(
+        self, columns: Iterable[np.ndarray], rows: pd.Index, numeric: Sequence[str]
+    ) -> pd.DataFrame:
+        named = {
+            name: cells if name in numeric else self._cleaned(cells)
+            for name, cells in zip(self.header, columns, strict=False)
             if name
         }
-        table = pd.DataFrame(columns, index=pd.Index(list(filled), name="row"), dtype=object)
-        table.attrs = {"path": str(self.path), "decimal_comma": self.layout == ";"}
-        return table
+        return pd.DataFrame({name: pd.Series(x, rows, x.dtype) for name, x in named.items()})
 
     def _require_no_shift(self, rows: dict[int, Row]) -> None:
         """Refuse a row that is longer than the header, unless all rows end in empty cells."""
@@ -181,15 +221,13 @@ class TableReader:
                     "holds one, such as a number with a decimal comma."
                 )
 
-    def _clean(self, cell: str) -> str:
-        text = clean_label(cell.translate(_INVISIBLE))
-        return unescape_formula(text) if text[:1] == "'" and not is_workbook(self.path) else text
-
-
-def _map_distinct(function: Callable[[str], str], cells: np.ndarray) -> np.ndarray:
-    """Apply a function once for each distinct cell, so that equal cells share one string."""
-    results = {cell: function(cell) for cell in set(cells)}
-    return np.array([results[cell] for cell in cells], dtype=object)
+    def _cleaned(self, cells: np.ndarray) -> np.ndarray:
+        """Clean each distinct cell once, so that equal cells also share one string."""
+        texts = cells.tolist()
+        clean = {text: clean_label(text.translate(_INVISIBLE)) for text in set(texts)}
+        if self.encoding:
+            clean = {text: unescape_formula(label) for text, label in clean.items()}
+        return np.fromiter(map(clean.__getitem__, texts), object, len(texts))
 
 
 def _column_name(cell: str) -> str:
@@ -212,8 +250,8 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
         yield row
 
 
-def _text_tops(path: Path) -> dict[str, list[Row]]:
-    with open_text(path) as file:
+def _text_tops(path: Path, encoding: str) -> dict[str, list[Row]]:
+    with path.open(encoding=encoding, newline="") as file:
         try:
             lines = [file.readline(2**16) for _ in range(MAX_TITLE_ROWS)]
             return {

@@ -1,7 +1,7 @@
 """Bytes to text."""
 
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -11,8 +11,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 _SAMPLE_BYTES = 2**18
 
 
-def open_text(path: Path) -> TextIO:
-    """Open a text file in UTF-8, UTF-16, Windows-1252 or Shift JIS, keeping its line ends."""
+def encoding_of(path: Path) -> str:
+    """Tell whether a text file is in UTF-8, UTF-16, Windows-1252 or Shift JIS."""
     if not path.is_file():
         raise PcdcubeError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     with path.open("rb") as file:
@@ -22,16 +22,16 @@ def open_text(path: Path) -> TextIO:
     match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise PcdcubeError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return path.open(encoding=match.encoding.replace("utf_8", "utf_8_sig"), newline="")
+    return match.encoding.replace("utf_8", "utf_8_sig")
 
 
 def read_text(path: Path) -> str:
     """Return the whole of a text file."""
-    with open_text(path) as file:
-        try:
-            return file.read()
-        except UnicodeError:
-            raise PcdcubeError(f"{path} mixes encodings. Save it as UTF-8.") from None
+    encoding = encoding_of(path)
+    try:
+        return path.read_text(encoding)
+    except UnicodeError:
+        raise PcdcubeError(f"{path} mixes encodings. Save it as UTF-8.") from None
 
 
 def _telling_bytes(file: BinaryIO) -> bytes:

@@ -62,8 +62,12 @@ def numbers(
     >>> numbers(pd.DataFrame({"lo": ["0,5", "1e3"]}), ["lo"]).tolist()
     [[0.5], [1000.0]]
     """
+    chosen = table[list(columns)]
+    parsed = list(chosen.select_dtypes(float))
+    if len(parsed) == len(columns) and np.isfinite(values := chosen.to_numpy(copy=True)).all():
+        return values
     found = faults or RowFaults(table.attrs.get("path", "The table"))
-    cells = table[list(columns)].to_numpy(dtype=object)
+    cells = chosen.astype(dict.fromkeys(parsed, str)).to_numpy(object, na_value="")
     values = np.column_stack([_parse_column(column) for column in cells.T])
     for row, column in np.argwhere(np.isinf(values) if allow_blank else ~np.isfinite(values)):
         text = cells[row, column].strip()

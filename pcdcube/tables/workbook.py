@@ -17,7 +17,7 @@ def read_sheets(path: Path) -> dict[str, Iterator[list[str]]]:
     """Return the rows of each sheet that has any, from the sheet's first row on."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    merged = path.suffix.lower() != ".ods"
+    merged = path.suffix.lower() != ".ods"  # whose merged cells the library cannot read
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = [
@@ -29,13 +29,13 @@ def read_sheets(path: Path) -> dict[str, Iterator[list[str]]]:
         raise PcdcubeError(
             f"Cannot read {path} as a workbook: {error}. Save it again, as xlsx or CSV."
         ) from None
-    return {sheet.name: _rows(sheet) for sheet in sheets if sheet.height}
+    return {sheet.name: _rows(sheet, merged) for sheet in sheets if sheet.height}
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any, merged: bool) -> Iterator[list[str]]:
     """Give a cell that is merged down a column to each of its rows, as a reader of it would."""
     continued: dict[int, list[int]] = {}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merged else ():
         for row in range(top + 1, min(bottom, sheet.end[0]) + 1):
             continued.setdefault(row, []).append(left - sheet.start[1])
     above: list[str] = []

@@ -57,6 +57,7 @@ def test_a_row_without_cepstra_is_listed_as_excluded(imported):
         ("speaker,vowel,c1\ns,a,1\nTotal,,1\n", "row 3: vowel is empty"),
         ("speaker,session,vowel,c1\ns,1,a,1\ns,,a,1\n", "row 3: session is empty"),
         ("speaker,Session ID,vowel,c1\ns,1,a,1\n", "'session_id' but no column 'session'"),
+        ("speaker,vowel,c1\nann,a,1\nAnn,a,1\n", "'Ann' and 'ann' look like one speaker"),
         ("speaker,vowel,sample_rate,c1\ns,a,16000,1\n", "sample_rate as 16000"),
     ],
 )

@@ -119,6 +119,27 @@ def test_a_long_table_is_read_again_from_the_place_of_any_piece(tmp_path, encodi
     pd.testing.assert_frame_equal(next(reader.pieces(start=place))[1], last)
 
 
+CELLS = st.sampled_from(
+    ["1", "2.5", "-3e-2", " 4 ", "1,5", "", "nan", "a", '"b;c"', '"', "5;6", "\n"]
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.tuples(CELLS, st.one_of(st.just("0,5"), CELLS)), min_size=1, max_size=3))
+def test_the_quick_parser_of_numbers_changes_no_result(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "quick.csv"
+    path.write_text("\n".join(map(";".join, [("speaker", "c1"), *rows])))
+
+    def outcome(numeric):
+        try:
+            ((_, piece),) = TableReader.open(path, ["speaker", "c1"]).pieces(numeric)
+            return piece["speaker"].to_dict(), numbers(piece, ["c1"]).tolist()
+        except PcdcubeError as error:
+            return str(error)
+
+    assert outcome(["c1"]) == outcome([])
+
+
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     frame = pd.DataFrame({"speaker": ["=1+1", "@", "-x"], "c1": np.float32([-0.1, np.nan, 2])})
     write_table([frame[:1], frame[1:]], tmp_path / "t.csv")
