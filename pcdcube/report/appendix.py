@@ -14,7 +14,8 @@ from pcdcube.store.provenance import plain_attrs, public_table, recorded_attrs
 from pcdcube.store.side_tables import attached_tables, side_table
 
 _TIMES = ("start", "end")
-_UNITS = {"sample_rate": "Hz", "frame_length": "s", "frame_step": "s"}
+_IN_SECONDS = ("frame_length", "frame_step", "min_duration", "max_duration")
+_UNITS = {"sample_rate": "Hz"} | dict.fromkeys(_IN_SECONDS, "s")
 # A case's sections already give these in full.
 _SAID_ABOVE = (
     "statement",
@@ -106,7 +107,9 @@ def _own_attrs(source: Source) -> dict[str, Any]:
     attrs = source.result.attrs
     if "source" in source.result.encoding:
         return plain_attrs(attrs)
-    return recorded_attrs(attrs, command="")
+    attrs = recorded_attrs(attrs, command=None)
+    # Only the command line's own command made it; in Python, nothing has saved it.
+    return attrs if attrs["command"].startswith("pcdcube ") else attrs | {"command": None}
 
 
 def _text(value: Any) -> str:
