@@ -17,7 +17,7 @@ _CONTEXT_PRIOR = 3.0  # tokens, for a context without effect
 _ROUND_PRIOR = 40.0  # speakers' vowels, for features that vary alike and independently
 _SHARED_PRIOR = 120.0  # speakers, for vowels that vary alike
 _TOKEN_PRIOR = 200.0  # tokens, for both of those in the variation of tokens
-_SESSION_PRIOR = 1.0  # speakers' vowels, for sessions that differ as much as two tokens
+_SESSION_PRIOR = 3.0  # speakers' vowels, for sessions that differ as much as two tokens
 #: A sample with this many tokens has half the weight of a very long one.
 _HALF_WEIGHT = 3.0
 

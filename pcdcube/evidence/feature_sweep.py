@@ -23,7 +23,14 @@ from pcdcube.evidence.evaluation import Validation, label_metrics, trials_and_fo
 from pcdcube.evidence.folds import fold_pairs
 from pcdcube.evidence.metrics import METRICS, tally_metrics
 from pcdcube.evidence.mvkd import Mvkd, require_tractable
-from pcdcube.evidence.population import Cells, Features, Population, Samples, feature_bands
+from pcdcube.evidence.population import (
+    Cells,
+    Features,
+    Population,
+    Samples,
+    feature_bands,
+    refuse_copies,
+)
 from pcdcube.evidence.sweep import bands_per_task
 from pcdcube.evidence.tally import tally
 from pcdcube.evidence.trials import Batch, Tile, Trials, by_fold
@@ -106,6 +113,9 @@ class _Vowel:
 
 
 def _fit_vowel(population: Population, trials: Trials, model: str) -> _Vowel:
+    if not population.same_session:
+        speakers = trials.row_speaker[:: population.known.tokens.shape[2]]
+        refuse_copies(population, trials.speakers[speakers])
     known, questioned = population.compared()
     rows = by_fold(trials.row_fold, known.tokens[:, 0] > 0)
     columns = by_fold(trials.column_fold, questioned.tokens[:, 0] > 0)

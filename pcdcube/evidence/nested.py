@@ -26,7 +26,7 @@ MODELS: dict[str, type[Model]] = {"two-covariance": TwoCovariance, "mvkd": Mvkd,
 _SPEAKERS_PER_FOLD = 64
 _SAMPLES_PER_BLOCK = 16
 #: Divided by the number of speakers, how strongly the fusion's weights are drawn together.
-_PULL = 20.0
+_PULL = 2.0
 
 
 class Scorer(NamedTuple):

@@ -8,7 +8,7 @@ from dask.delayed import Delayed, delayed
 
 from pcdcube.analysis.samples import Sides, select
 from pcdcube.bands import Bands, band_set
-from pcdcube.errors import PcdcubeError, require_choice
+from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.evidence.blcc import band_axes
 from pcdcube.labels import Selection, parse_selection
 from pcdcube.store.schema import label_array
@@ -93,6 +93,20 @@ class Population(NamedTuple):
     def speakers(self, index: np.ndarray) -> "Population":
         sides = (self.known.speakers(index), self.questioned.speakers(index))
         return Population(*sides, self.folds[index], self.contexts)
+
+
+def refuse_copies(population: Population, labels: np.ndarray) -> None:
+    """Refuse a sample that is on both sides. `labels` names the speakers."""
+    owners: list[dict[bytes, str]] = []
+    for samples in population.compared():
+        places = np.nonzero(samples.tokens)
+        names = labels[population.sample_speakers[places[0]]]
+        owners.append(dict(zip(map(bytes, samples.means[places]), names, strict=True)))
+    if copies := sorted({(owners[0][key], owners[1][key]) for key in owners[0].keys() & owners[1]}):
+        raise PcdcubeError(
+            "The same tokens are on both sides, which would make results look better than they "
+            f"are: {listing((f'known {a} and questioned {b}' for a, b in copies), 5)}. Remove them."
+        )
 
 
 def summarise(cells: np.ndarray, tokens: np.ndarray, contexts: np.ndarray) -> Samples:

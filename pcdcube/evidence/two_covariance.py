@@ -103,6 +103,5 @@ def canonical(fitted: Covariances, axes: np.ndarray) -> tuple[np.ndarray, np.nda
     tokens = np.moveaxis(fitted.tokens, 1, 2)[:, :, None]
     token = ((projections @ tokens) * projections).sum(axis=-1)
     endless = 1 - token * fitted.scarcity.mT[:, :, None, :, None]
-    variances = np.stack([np.maximum(endless, 1e-5), token], axis=4)
-    most = _MOST_CORRELATION * np.sqrt(variances[..., 0, :].prod(axis=3))
-    return projections, np.minimum(correlations, most), variances
+    variances = np.stack([endless, token], axis=4)
+    return projections, np.minimum(correlations, _MOST_CORRELATION), variances

@@ -16,7 +16,14 @@ from pcdcube.evidence import figures, reference
 from pcdcube.evidence.folds import assign_folds
 from pcdcube.evidence.gamma_model import pcd_axes
 from pcdcube.evidence.nested import MODELS, Trained, train
-from pcdcube.evidence.population import SIDES, Cells, Features, Population, feature_bands
+from pcdcube.evidence.population import (
+    SIDES,
+    Cells,
+    Features,
+    Population,
+    feature_bands,
+    refuse_copies,
+)
 from pcdcube.labels import Selection, clean_label
 from pcdcube.store.schema import TRIAL_DIMS, as_cube, label_array, speaker_facts, stamp
 from pcdcube.store.side_tables import with_tables
@@ -147,7 +154,7 @@ def _train(
 ) -> tuple[Trained, dict[str, Any]]:
     """Do all that needs the cells, and return what is small."""
     speakers = _count_paired(population)
-    _refuse_copies(population, labels)
+    refuse_copies(population, labels)
     trained = train(population, model, axes, search)
     variables = reference.scorer_variables(trained.scorers[frozenset()])
     variables |= reference.range_variables(population)
@@ -163,19 +170,6 @@ def _count_paired(population: Population) -> int:
             f"the questioned side, and at least {MIN_SPEAKERS} are needed."
         )
     return speakers
-
-
-def _refuse_copies(population: Population, labels: np.ndarray) -> None:
-    owners: list[dict[bytes, str]] = []
-    for samples in population.compared():
-        places = np.nonzero(samples.tokens)
-        names = labels[population.sample_speakers[places[0]]]
-        owners.append(dict(zip(map(bytes, samples.means[places]), names, strict=True)))
-    if copies := sorted({(owners[0][key], owners[1][key]) for key in owners[0].keys() & owners[1]}):
-        raise PcdcubeError(
-            "The same tokens are on both sides, which would make the system look better than it "
-            f"is: {listing((f'known {a} and questioned {b}' for a, b in copies), 5)}. Remove them."
-        )
 
 
 def _trials(trained: Trained, speakers: np.ndarray, repeats: np.ndarray) -> xr.DataArray:

@@ -52,8 +52,8 @@ def score_folds(
 def _padded(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
     table = np.ones((len(samples), -(-(stop - start) // _VECTOR) * _VECTOR), np.float32)
     for feature in range(len(samples)):
-        for sample in range(stop - start):
-            table[feature, sample] = samples[feature, start + sample]
+        for sample in range(np.uintp(stop - start)):
+            table[feature, sample] = samples[feature, np.uintp(start) + sample]
     return table
 
 
