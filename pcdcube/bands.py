@@ -214,7 +214,7 @@ def _read_band_table(path: Path) -> Mapping[str, Any]:
         elif bands.setdefault(name, (lo, hi)) != (lo, hi):
             faults.add(row, f"the band {name} already has other edges.")
     faults.refuse()
-    return by_vowel[None] if None in by_vowel else by_vowel
+    return by_vowel if "vowel" in table else by_vowel.get(None, {})
 
 
 def _edges_by_vowel(

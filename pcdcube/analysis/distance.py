@@ -85,10 +85,12 @@ def pcd(
     form = {"sample_rate": rate, "coefs": coefs, "basis": basis, "scale": scale}
     plan = Plan(_tokens(sides, context_weights), edges.band_lo.values, edges.band_hi.values, form)
     shape = [side.sizes[dim] for side in sides[:2] for dim in ("speaker", "repeat")]
-    coords = trial_coords(sides) | dict(edges.coords.variables)
-    result = xr.DataArray(
-        _distance_cube(plan, shape), coords, ("vowel", "band", *TRIAL_DIMS), "pcd"
-    )
+    data, dims = _distance_cube(plan, shape), ("vowel", "band", *TRIAL_DIMS)
+    coords = dict(edges.coords.variables)
+    for name, labels in trial_coords(sides).items():
+        chunks = {dim: data.chunks[dims.index(str(dim))] for dim in labels.dims}
+        coords[name] = labels.chunk(chunks) if labels.chunks else labels
+    result = xr.DataArray(data, coords, dims, "pcd")
     result = drop_selected(result, cube)
     _layer(result.data).pcd_plan = plan
     settings = {"context_weights": context_weights, "basis": basis, "scale": scale}
