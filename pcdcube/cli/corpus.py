@@ -1,6 +1,8 @@
 """The commands that make a cube: manifest, build and import."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -128,28 +130,23 @@ def build(
     candidates
         Also keep four steady frames of each cell, for frame selection.
     """
-    from pcdcube.store.targets import check_output
-
-    check_output(cube, overwrite=overwrite, inputs=[manifest])
-    with computing(where):
-        result = pc.build(
-            manifest,
-            **asdict(labelling),
-            tier=tier,
-            sample_rate=sample_rate,
-            order=order,
-            frame_length=frame_length,
-            frame_step=frame_step,
-            pre_emphasis=pre_emphasis,
-            min_duration=min_duration,
-            max_duration=max_duration,
-            simulate=simulate or (),
-            seed=seed,
-            candidates=candidates,
-        )
-        pc.save(result, cube, overwrite=overwrite, inputs=[manifest])
-        summary = _summary(cube, as_json=as_json)
-    print_summary(summary, as_json=as_json)
+    make = partial(
+        pc.build,
+        manifest,
+        **asdict(labelling),
+        tier=tier,
+        sample_rate=sample_rate,
+        order=order,
+        frame_length=frame_length,
+        frame_step=frame_step,
+        pre_emphasis=pre_emphasis,
+        min_duration=min_duration,
+        max_duration=max_duration,
+        simulate=simulate or (),
+        seed=seed,
+        candidates=candidates,
+    )
+    _save(make, manifest, cube, where, overwrite=overwrite, as_json=as_json)
 
 
 def import_table(
@@ -187,20 +184,33 @@ def import_table(
     window
         Its window, such as hamming, if known.
     """
+    make = partial(
+        pc.import_table,
+        table,
+        **asdict(labelling),
+        sample_rate=sample_rate,
+        frame_length=frame_length,
+        frame_step=frame_step,
+        pre_emphasis=pre_emphasis,
+        window=window,
+    )
+    _save(make, table, cube, where, overwrite=overwrite, as_json=as_json)
+
+
+def _save(
+    make: Callable[[], Any],
+    source: Path,
+    cube: str,
+    where: Compute,
+    *,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
     from pcdcube.store.targets import check_output
 
-    check_output(cube, overwrite=overwrite, inputs=[table])
+    check_output(cube, overwrite=overwrite, inputs=[source])
     with computing(where):
-        result = pc.import_table(
-            table,
-            **asdict(labelling),
-            sample_rate=sample_rate,
-            frame_length=frame_length,
-            frame_step=frame_step,
-            pre_emphasis=pre_emphasis,
-            window=window,
-        )
-        pc.save(result, cube, overwrite=overwrite, inputs=[table])
+        pc.save(make(), cube, overwrite=overwrite, inputs=[source])
         summary = _summary(cube, as_json=as_json)
     print_summary(summary, as_json=as_json)
 

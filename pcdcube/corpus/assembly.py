@@ -62,14 +62,14 @@ def assemble(
         for block in np.unique(batch.speakers // step):
             needs[block].append(batch.tokens.key)
     name = f"cells-{uuid.uuid4().hex}"
-    layer = {}
+    layer: dict[Any, Task] = {}
     for block, length in enumerate(lengths):
         first = block * step * math.prod(axes.shape[1:])
         fill = partial(_fill_block, first, (length, *axes.shape[1:]))
         # A chunk without tokens still needs one batch, to tell it their shape.
         keys = [*(needs[block] or [batches[0].tokens.key]), *(check.key for check in checks)]
         layer[name, block] = Task((name, block), fill, *map(TaskRef, keys))
-    inputs = [*checks, *(batch.tokens for batch in batches)]
+    inputs: list[Any] = [*checks, *(batch.tokens for batch in batches)]
     blocks = HighLevelGraph.from_collections(name, layer, inputs)
     chunks = {dim: (size,) for dim, size in sizes.items()}
     chunks |= {"speaker": lengths, "candidate": (CANDIDATES,)}
@@ -88,7 +88,7 @@ def _lazy_variable(
     blocks: HighLevelGraph, source: str, variable: str, chunks: list[tuple[int, ...]], dtype: Any
 ) -> da.Array:
     name = f"{variable}-{source}"
-    keys = [(name, block, *[0] * (len(chunks) - 1)) for block in range(len(chunks[0]))]
+    keys: list[Any] = [(name, block, *[0] * (len(chunks) - 1)) for block in range(len(chunks[0]))]
     layer = {key: Task(key, itemgetter(variable), TaskRef((source, key[1]))) for key in keys}
     graph = HighLevelGraph({**blocks.layers, name: layer}, {**blocks.dependencies, name: {source}})
     return da.Array(graph, name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ MAX_CELLS_PER_TOKEN = 1_000
 SMALL_CUBE_CELLS = 10_000_000
 
 #: The labels of some tokens: an array of text for each of the six dimensions.
-Labels = Mapping[str, np.ndarray] | pd.DataFrame
+Labels: TypeAlias = Mapping[str, np.ndarray] | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,8 @@ def _compile(pattern: str) -> re.Pattern[str]:
 
 def _files(root: Path) -> dict[str, Path]:
     """Find every visible file, by its path under `root`. Linked folders are entered once."""
-    files, seen = {}, set()
+    files: dict[str, Path] = {}
+    seen = set()
     for place, folders, names in os.walk(root, followlinks=True):
         real = Path(place).resolve()
         folders[:] = [] if real in seen else sorted(name for name in folders if name[0] != ".")

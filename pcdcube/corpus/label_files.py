@@ -20,7 +20,7 @@ _PHONE_TIERS = [
     re.compile(rf"(.*[\W_])?({names})([\W_].*)?", re.IGNORECASE)
     for names in ("phones?|phons?|mau|phonalign|phonetic", "phonemes?", "vowels?")
 ]
-_TIME = r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_TIME = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _TIMED_LINE = re.compile(rf"\s*({_TIME})\s+({_TIME})(?:\s+(.*))?")
 _ESPS_LINE = re.compile(rf"\s*({_TIME})\s+(-?\d+)(?:\s+([^;]*).*)?")
 _IN_CONTEXT = re.compile(r"[^-+]+-([^-+]+)\+.+")
@@ -105,7 +105,9 @@ def _elan_intervals(document: Any, tier: str) -> list[Interval] | None:
     if len(set(spans)) < len(spans) or any(None in span for span in spans):
         return None
     media = document.media_descriptors
-    sound = next((item for item in media if "audio" in item.get("MIME_TYPE", "")), {})
+    sound: dict[str, str] = next(
+        (item for item in media if "audio" in item.get("MIME_TYPE", "")), {}
+    )
     origin = int(sound.get("TIME_ORIGIN", 0))
     return [
         ((start + origin) / 1000, (end + origin) / 1000, label or "")

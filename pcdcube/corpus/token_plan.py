@@ -68,7 +68,9 @@ def _note_overruns(rows: pd.DataFrame, found: Survey, faults: RowFaults) -> None
 
 def _listed(rows: pd.DataFrame, faults: RowFaults) -> pd.DataFrame:
     """Give a row without times one token for each vowel that it lists."""
-    counts, vowels, contexts = [], [], []
+    counts: list[int] = []
+    vowels: list[str] = []
+    contexts: list[str] = []
     for row, vowel, context in rows[["row", "vowel", "context"]].to_numpy():
         expected = vowel.replace(",", " ").split()
         given = context.replace(",", " ").split() or [""]

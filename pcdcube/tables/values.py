@@ -11,7 +11,7 @@ import pandas as pd
 from pcdcube.errors import PcdcubeError
 
 _SHOWN_FAULTS = 40
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BLANKS = {"", "na", "nan", "n/a", "#n/a", "--undefined--"}
 

@@ -45,12 +45,16 @@ def test_workers_in_another_folder_build_the_same_cube(corpus, tmp_path, monkeyp
     from distributed import Client
 
     pc.draft_manifest("corpus", "{speaker}/{session}.wav", "corpus/manifest.csv")
-    expected = pc.build("corpus/manifest.csv").compute()
+    expected = pc.build("corpus/manifest.csv").compute().drop_encoding()
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    pc.export(expected, "corpus/a.csv")
+    monkeypatch.setattr("pcdcube.corpus.lpcc_table._KEPT_ROWS", 0)
     with Client(n_workers=1, **local):
         monkeypatch.chdir(tmp_path / "corpus")
         pc.save(pc.build("manifest.csv"), "a.zarr")
-    xr.testing.assert_equal(pc.open_cube("a.zarr"), expected)
+        pc.save(pc.import_table("a.csv", sample_rate=8000), "b.zarr")
+    for store in ("a.zarr", "b.zarr"):
+        xr.testing.assert_equal(pc.open_cube(store), expected)
 
 
 def _huge_wav(path):

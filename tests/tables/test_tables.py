@@ -23,7 +23,7 @@ SAVED = {
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "CR": CLEAN.replace("\n", "\r").encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
-    "R's row names": '"","speaker","vowel","start"\n"1","007","ø",0.25\n"2","NA","ã",1.5\n"3","7","a",2'.encode(),
+    "R's row names": ('"",' + CLEAN.strip().replace("\n", '\n"1",')).encode(),
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),

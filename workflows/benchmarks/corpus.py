@@ -160,11 +160,16 @@ def _lengthened(manifest: Path, folder: Path, speakers: int, seconds: float, rat
 
 def _memory(manifest: Path, folder: Path) -> Iterator[Row]:
     peaks: dict[str, list[float]] = {"build": [], "import": []}
+    # Memory grows until each thread holds a whole chunk, so the smaller table already fills them.
+    pc.export(pc.simulate_cube(700 * THREADS, contexts=11), folder / "table.csv")
+    header, *rows = (folder / "table.csv").read_text().splitlines(keepends=True)
     for scale in (1, 10):
         corpus = _lengthened(manifest, folder / f"corpus{scale}", 100 * scale, 25, 16000)
         peaks["build"].append(_peak("build", corpus, folder / f"b{scale}.zarr"))
         table = folder / f"table{scale}.csv"
-        pc.export(pc.simulate_cube(300 * scale, contexts=11), table)
+        with table.open("w") as file:
+            file.write(header)
+            file.writelines(f"{copy}{row}" for copy in range(scale) for row in rows)
         peaks["import"].append(
             _peak("import", table, folder / f"i{scale}.zarr", "--sample-rate", RATE)
         )
