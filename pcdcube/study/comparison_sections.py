@@ -31,7 +31,7 @@ def sections(results: Results, method: Comparison) -> list[Section]:
     written = [
         _systems(pooled),
         _controls(results),
-        _fits(results["fits"], method),
+        _fits(results["fits"], pooled, method),
         _correlations(results["correlations"]),
         _calibration(results["calibration"], pooled),
     ]
@@ -157,7 +157,7 @@ def _control_findings(unseen: xr.DataArray, pooled: xr.DataArray) -> list[str]:
     ]
 
 
-def _fits(fits: xr.Dataset, method: Comparison) -> Section:
+def _fits(fits: xr.Dataset, pooled: xr.Dataset, method: Comparison) -> Section:
     dims = ("vowel", "band", "trial_kind", "distribution")
     every = long_table(fits, dims, ["aic", "bic", "n_trials"])
     won = (fits.aic == fits.aic.min("distribution", skipna=False)).sum("vowel")
@@ -172,8 +172,14 @@ def _fits(fits: xr.Dataset, method: Comparison) -> Section:
         " Each is a formant's mean ± 1 SD over all speakers on the known side's channel, rounded "
         "outward to 100 Hz."
     ) * (method.bands == "formants")
+    used, made = int(fits.n_trials.sel(trial_kind="different").max()), int(pooled.n_different.max())
+    sampled = (
+        "The fits, the correlations and the checks of calibration and of removal use a sample of "
+        f"the different-speaker trials: up to {used:,} of {made:,} for each vowel."
+    )
     return Section(
         "Bands and distributions",
+        cautions=[sampled] * (used < made),
         findings=[
             f"Of {totals.sum()} sets of distances, the best fit is "
             f"{listing(f'{name} for {n}' for name, n in totals.items())}. "
@@ -254,8 +260,9 @@ def _removal(result: xr.Dataset) -> Section:
         "Removing speakers",
         findings=[
             f"Over {count(result.sizes['removal'], 'random set')} of {removed}, fitting without "
-            f"them moves their trials' log10 LRs by {number(table.log10_lr_shift.mean())} and "
-            f"their Cllr by {change.mean():+.4f}, on average."
+            f"them moves their trials' log10 LRs by a median of "
+            f"{number(table.log10_lr_shift.median())}, and their Cllr by a median of "
+            f"{change.median():+.4f} and a mean of {change.mean():+.4f}."
         ],
         plots=[FiledPlot(plots.panel_grid([draw], row_inches=2.8), caption, "removal")],
         tables=[FiledTable(table, "", "removal")],

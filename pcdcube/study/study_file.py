@@ -102,7 +102,7 @@ def _validated(document: dict[str, Any], file: Path) -> Any:
             f"{file} has no key design; it has {listing(document) or 'none'}. "
             f"Set design to one of: {listing(DESIGNS)}."
         )
-    require_choice(f"The design in {file}", document["design"], DESIGNS)
+    require_choice(f"The design in {file}", document["design"], list(DESIGNS))
     tables = {
         "build": _options_of(build),
         "import": _options_of(import_table),
@@ -126,6 +126,8 @@ def _fault(table: Any, fault: Mapping[str, Any]) -> tuple[str, str]:
     ):
         table, depth = inner, depth + 1
     key = place[depth] + (f" in [{'.'.join(place[:depth])}]" if depth else "")
+    if fault["type"] == "extra_forbidden" and place[depth] in _Head.model_fields:
+        return key, f"The key {key} belongs at the top of the file, before any table."
     if fault["type"] == "extra_forbidden":
         close = difflib.get_close_matches(place[depth].lower(), table.model_fields, n=1)
         advice = f"did you mean {close[0]}?" if close else f"use {listing(table.model_fields, 20)}."
@@ -141,7 +143,7 @@ def _is_table(annotation: Any) -> bool:
 def _options(table: BaseModel, file: Path) -> dict[str, Any]:
     options = {name: getattr(table, name) for name in sorted(table.model_fields_set)}
     for name in ("speakers", "label_map"):
-        if isinstance(options.get(name), str):
+        if isinstance(options.get(name), str) and "=" not in options[name]:
             options[name] = Path(_beside(file, options[name]))
     return options
 

@@ -1,4 +1,4 @@
-"""Both studies at their papers' shapes. Speakers differ in one band of a, e and i, and not in o, u."""
+"""Both studies at their papers' shapes. Speakers differ only in one band of a, e and i."""
 
 import numpy as np
 import pandas as pd

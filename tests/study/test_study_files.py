@@ -21,6 +21,7 @@ def small(speakers=10, **options):
         (HEAD + "[method.known]\nchanel = 1", "chanel in [method.known]; did you mean channel?"),
         (HEAD + "[build]\nsamplerate = 1", "samplerate in [build]; did you mean sample_rate?"),
         (HEAD + "[method]\nsliding_step = 10", "Unknown key sliding_step in [method]; use"),
+        (HEAD + "[build]\nvowels = ['a']", "vowels in [build] belongs at the top"),
         (HEAD + "[methods]\nseed = 1", "Unknown key methods"),
         (HEAD + 'method.model = "gama"', "model in [method] is 'gama', but it should be 'gamma'"),
         (HEAD + "method.removed = true", "removed in [method] is True"),
