@@ -32,6 +32,6 @@ def segment(
 
     with computing(where):
         done = export_segments(manifest, folder, keep_mismatches=keep_mismatches)
-    build = ["pcdcube", "build", str(done.manifest), "cube.zarr", "--vowels", ",".join(done.vowels)]
+    build = ["pcdcube", "build", str(done.manifest), "cube.zarr"]
     summary = done._asdict() | {"manifest": str(done.manifest), "next": shlex.join(build)}
     print_summary(summary, as_json=as_json)

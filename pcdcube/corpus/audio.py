@@ -172,7 +172,7 @@ def _decoded_by_av(path: Path) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
     except ImportError:
         raise PcdcubeError(
             f"{path} is not WAV, FLAC, MP3, Ogg, AIFF or SPHERE. Other formats, such as m4a and "
-            "AMR, need the av package: pip install 'pcdcube[av]'"
+            "AMR, need the av package: pip install av"
         ) from None
     options = {"format_whitelist": _AV_FORMATS}
     try:

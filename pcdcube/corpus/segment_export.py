@@ -19,13 +19,9 @@ from pcdcube.corpus.segment_grids import write_textgrid
 from pcdcube.corpus.settings import Analysis
 from pcdcube.corpus.survey import Recording, Survey, survey
 from pcdcube.corpus.token_plan import plan_tokens
-from pcdcube.corpus.vowels import VowelChoice
+from pcdcube.corpus.vowels import UNKNOWN, VOWEL_TIER, VowelChoice
 from pcdcube.errors import PcdcubeError
-from pcdcube.labels import natural_order
 from pcdcube.tables import read_table, write_table
-
-#: The label of a segment whose recording holds more or fewer vowels than its row lists.
-UNKNOWN = "?"
 
 
 class Segmented(NamedTuple):
@@ -35,8 +31,6 @@ class Segmented(NamedTuple):
     #: How many TextGrids, and how many segments in them.
     textgrids: int
     segments: int
-    #: The vowels of the segmented rows.
-    vowels: list[str]
     #: The TextGrids whose segments still need their labels.
     mismatched: list[str]
 
@@ -50,7 +44,7 @@ class _Grid(NamedTuple):
     by_context: dict[str, list[tuple[float, float, str]]]
 
     def tier(self, context: str) -> str:
-        return "vowels" if len(self.by_context) == 1 else f"vowels after {context}"
+        return VOWEL_TIER if len(self.by_context) == 1 else f"{VOWEL_TIER} after {context}"
 
     @property
     def labels(self) -> list[str]:
@@ -80,10 +74,10 @@ def export_segments(
             "since they may hold corrections."
         )
     source = read_manifest(manifest)
-    grids, mismatched, vowels = _segment(_untimed(source), keep_mismatches)
+    grids, mismatched = _segment(_untimed(source), keep_mismatches)
     _write(folder, grids, _new_manifest(source, grids, folder.resolve()))
     segments = sum(len(grid.labels) for grid in grids)
-    return Segmented(folder / "manifest.csv", len(grids), segments, vowels, mismatched)
+    return Segmented(folder / "manifest.csv", len(grids), segments, mismatched)
 
 
 def _untimed(manifest: Manifest) -> Manifest:
@@ -97,8 +91,8 @@ def _untimed(manifest: Manifest) -> Manifest:
     return replace(manifest, rows=rows)
 
 
-def _segment(manifest: Manifest, keep_mismatches: bool) -> tuple[list[_Grid], list[str], list[str]]:
-    """Return a grid for each row, the names of those that do not match, and the vowels."""
+def _segment(manifest: Manifest, keep_mismatches: bool) -> tuple[list[_Grid], list[str]]:
+    """Return a grid for each row, and the names of those that do not match."""
     found = survey(manifest, Analysis.sample_rate, "")
     everything = VowelChoice.parse(None, None)
     tokens = plan_tokens(manifest, found, everything, Analysis(), each_vowel=False).tokens
@@ -122,7 +116,7 @@ def _segment(manifest: Manifest, keep_mismatches: bool) -> tuple[list[_Grid], li
             by_context[context].append((start, min(end, found.durations[at]), vowel))
         grids.append(_Grid(row, name, float(found.durations[at]), by_context))
     manifest.faults.refuse()
-    return grids, mismatched, natural_order(tokens["vowel"])
+    return grids, mismatched
 
 
 def _find_all(found: Survey) -> dict[int, np.ndarray]:

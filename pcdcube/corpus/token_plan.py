@@ -9,7 +9,7 @@ import pandas as pd
 from pcdcube.corpus.manifest import Manifest
 from pcdcube.corpus.settings import Analysis
 from pcdcube.corpus.survey import MAX_OVERRUN, Survey, overrun_cause
-from pcdcube.corpus.vowels import VowelChoice
+from pcdcube.corpus.vowels import UNKNOWN, VOWEL_TIER, VowelChoice
 from pcdcube.store.schema import CELL_DIMS, DEFAULT_LABELS
 from pcdcube.tables import RowFaults
 
@@ -44,8 +44,9 @@ def plan_tokens(
     tokens = pd.concat([part[columns] for part in (rows[timed], listed, phones)])
     written = tokens["vowel"].to_numpy()
     if len(phones):
-        named = written[: -len(phones)]
-        choice = choice.among_phones(set(phones["vowel"]), vowels=set(named))
+        on_vowel_tier = phones["tier"].str.fullmatch(f"{VOWEL_TIER}( after .*)?")
+        named = {*written[: -len(phones)], *phones["vowel"][on_vowel_tier]} - {UNKNOWN}
+        choice = choice.among_phones(set(phones["vowel"]), vowels=named)
     choice.require_found(set(written), manifest.path, each=each_vowel)
     vowels = choice.vowels_of(written)
     tokens = tokens.assign(vowel=vowels)[vowels != ""].reset_index(drop=True)

@@ -22,6 +22,10 @@ LabelMap = Mapping[str, str] | str | Path | None
 
 #: The context of a vowel that follows a pause, or nothing.
 SILENCE = "sil"
+#: A tier whose name is this, or this and then " after CONTEXT", holds nothing but vowels.
+VOWEL_TIER = "vowels"
+#: The label of a segment whose recording holds more or fewer vowels than its row lists.
+UNKNOWN = "?"
 
 _PAUSES = {"", "sil", "sp", "pau", "h#", "#", "_", "<p:>", "<p>", "<sil>", "silence", "<eps>"}
 _ARPABET = "AA|AE|AH|AO|AW|AX|AX-H|AXR|AY|EH|ER|EY|IH|IX|IY|OW|OY|UH|UW|UX"

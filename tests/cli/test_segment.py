@@ -48,12 +48,11 @@ def test_praat_opens_the_textgrids_and_its_corrections_are_read(cli, lists, tmp_
     assert pc.build(tmp_path / "out/manifest.csv").n_tokens.sum().compute() == 59
 
 
-def test_labels_of_any_kind_read_back_by_the_printed_command(cli, lists, tmp_path):
+def test_labels_of_any_kind_read_back(cli, lists, tmp_path):
     words = " ".join(["had", 'q"t', "iː", "=o", "7"] * 3)
     rewrite(lists, lambda table: table.assign(vowel=words, context="a"))
-    summary = json.loads(cli("segment", lists, tmp_path / "out", "--json").out)
-    assert ",".join(summary["vowels"]) in summary["next"]
-    assert_reads_back(lists, tmp_path / "out", vowels=summary["vowels"])
+    assert cli("segment", lists, tmp_path / "out").code == 0
+    assert_reads_back(lists, tmp_path / "out")
 
 
 def test_timed_rows_are_carried_over_and_tracks_kept_apart(cli, tmp_path):

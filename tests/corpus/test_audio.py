@@ -48,7 +48,7 @@ def test_m4a_keeps_its_timing(m4a):
 
 def test_a_missing_decoder_is_named_with_its_command(m4a, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(PcdcubeError, match=r"pip install 'pcdcube\[av\]'"):
+    with pytest.raises(PcdcubeError, match="pip install av"):
         check_audio(m4a, 8000)
 
 
