@@ -50,7 +50,7 @@ def validate(
     search
         Keep only this many of the bands for each vowel, chosen on training speakers.
     """
-    from pcdcube.evidence.case import VALIDATION_FIGURES
+    from pcdcube.evidence.case import BOUNDS, VALIDATION_FIGURES
     from pcdcube.store.targets import check_output
 
     check_output(system, overwrite=overwrite, inputs=[cube])
@@ -66,7 +66,7 @@ def validate(
             search=search,
         )
         pc.save(result, system, overwrite=overwrite, inputs=[cube])
-    figures = {name: result[name].item() for name in VALIDATION_FIGURES}
+    figures = {name: result[name].item() for name in (*VALIDATION_FIGURES, *BOUNDS)}
     print_summary({"output": system, "model": model, **figures}, as_json=as_json)
 
 

@@ -28,7 +28,7 @@ def elub(same: Any, different: Any) -> tuple[float, float]:
     (-0.25, 0.32)
     """
     same, different = np.asarray(same, np.float64), np.asarray(different, np.float64)
-    sizes = np.count_nonzero(~np.isnan(same)), np.count_nonzero(~np.isnan(different))
+    sizes = (int(np.count_nonzero(~np.isnan(trials))) for trials in (same, different))
     return elub_of_counts(count_above(same), count_above(different), *sizes)
 
 

@@ -18,8 +18,9 @@ from pcdcube.store.schema import SETTINGS, label_array, require_kind, stamp
 VALIDATION_FIGURES = (
     *("n_speakers", "n_same", "n_different"),
     *("cllr", "cllr_low", "cllr_high", "cllr_unbounded", "cllr_min", "eer"),
-    *("misleading_same", "misleading_different", "log10_lr_lower", "log10_lr_upper"),
+    *("misleading_same", "misleading_different"),
 )
+BOUNDS = ("log10_lr_lower", "log10_lr_upper")
 
 _LIMITS = (
     "The result weighs these measurements under two propositions. It does not identify or exclude "
@@ -56,8 +57,9 @@ def compare(
 
     Returns
     -------
-    `log10_lr`, held to the system's bounds, and `log10_lr_unbounded`; `share` over (vowel, band),
-    which sums to `log10_lr`; the tokens of each vowel; the case's place on the Tippett curves;
+    `log10_lr`, held between `log10_lr_lower` and `log10_lr_upper` (the system's, narrowed for a
+    very short sample), and `log10_lr_unbounded`; `share` over (vowel, band), which
+    sums to `log10_lr`; the tokens of each vowel; the case's place on the Tippett curves;
     `flags` and `limits` as sentences; and the validation's figures. The attributes hold the
     propositions and a `statement` of the result.
 
@@ -99,6 +101,7 @@ def case_record(case: xr.Dataset) -> dict[str, Any]:
     return {
         "log10_lr": float(case.log10_lr),
         "log10_lr_unbounded": float(case.log10_lr_unbounded),
+        **{name: float(case[name]) for name in BOUNDS},
         "statement": attrs["statement"],
         "flags": case["flags"].to_series().to_dict(),
         "propositions": {
@@ -142,12 +145,15 @@ def _weighed(system: xr.Dataset, known: CaseSample, questioned: CaseSample) -> d
             f"{listing(system.vowel.values[questioned.tokens > 0])}."
         )
     unbounded = float(np.nansum(shares))
-    bounded = min(max(unbounded, float(system.log10_lr_lower)), float(system.log10_lr_upper))
+    lower, upper = case_checks.bounds(system, known, questioned)
+    bounded = min(max(unbounded, lower), upper)
     shares = np.nan_to_num(shares) * (bounded / unbounded if unbounded else 1)
     layout = system.fusion_weight.transpose("vowel", "band")
     return {
         "log10_lr": bounded,
         "log10_lr_unbounded": unbounded,
+        "log10_lr_lower": lower,
+        "log10_lr_upper": upper,
         "share": xr.DataArray(shares.reshape(layout.shape), layout.coords, layout.dims),
         "same_above": np.interp(unbounded, system.threshold, system.tippett_same),
         "different_above": np.interp(unbounded, system.threshold, system.tippett_different),

@@ -60,6 +60,13 @@ def flags(system: xr.Dataset, known: CaseSample, questioned: CaseSample) -> dict
     return found
 
 
+def bounds(system: xr.Dataset, *both: CaseSample) -> tuple[float, float]:
+    """Narrow the system's bounds in proportion, for a sample shorter than any validated one."""
+    fewest = system.fewest_tokens.values
+    trust = min(1, *(_compared_tokens(sample, *both) / fewest[sample.side] for sample in both))
+    return trust * float(system.log10_lr_lower), trust * float(system.log10_lr_upper)
+
+
 def _share_audio(known: CaseSample, questioned: CaseSample) -> bool:
     return (
         bool(known.hashes & questioned.hashes)
@@ -82,7 +89,7 @@ def _same_durations(first: xr.Dataset, second: xr.Dataset) -> bool:
     ]
     frames, tokens = counts[0]
     durations = frames[tokens > 0] / tokens[tokens > 0]
-    return np.array_equal(*counts) and len(set(durations)) >= _DISTINCT_DURATIONS
+    return np.array_equal(counts[0], counts[1]) and len(set(durations)) >= _DISTINCT_DURATIONS
 
 
 def _require_stranger(system: xr.Dataset, sample: CaseSample) -> None:
@@ -126,7 +133,7 @@ def _length_flags(system: xr.Dataset, sample: CaseSample, *both: CaseSample) -> 
             "few_tokens",
             f"is shorter than any that was validated: tokens compared, "
             f"{_compared_tokens(sample, *both)}; fewest validated, "
-            f"{int(system.fewest_tokens[sample.side])}. The model allows for that, untested.",
+            f"{int(system.fewest_tokens[sample.side])}. The bounds are narrowed to match.",
         )
     if sample.tokens.sum() > (most := int(system.most_tokens.isel(side=sample.side).sum())):
         yield "many_tokens", f"is longer than any that was validated; it counts as {most} tokens."

@@ -69,7 +69,7 @@ def evaluate_features(
     if model == "mvkd":
         require_tractable(len(folds))
     rows = []
-    step = bands_per_task(*axes.shape[:2], trials)
+    step = bands_per_task(len(axes), axes.shape[1], trials)
     for vowel in range(len(axes)):
         population = cells.population(folds, slice(vowel, vowel + 1))
         fitted = delayed(_fit_vowel, pure=True)(
@@ -138,7 +138,8 @@ def _metrics(vowel: _Vowel, axes: np.ndarray) -> np.ndarray:
     for part in np.array_split(axes, -(-len(axes) // _BANDS_PER_BATCH)):
         rank = max(1, part.any(axis=-1).sum(axis=-1).max())
         batch = Batch(len(part), vowel.trials, vowel.filler(part[None, :, :rank]))
-        metrics.append(tally_metrics(tally(batch.then(vowel.drop_copies))))
+        batch = batch.then(vowel.drop_copies) if len(vowel.copies[0]) else batch
+        metrics.append(tally_metrics(tally(batch)))
     return np.concatenate(metrics)
 
 
@@ -168,13 +169,18 @@ def _two_covariance_filler(
     models = canonical(fitted, axes)
 
     def fill(tile: Tile) -> None:
+        projections, correlations, variances = (
+            plain(part[:, 0, tile.slices], np.float32) for part in models
+        )
         score_folds(
             plain(tables[0][..., tile.rows], np.float32),
             plain(tables[1][..., tile.columns], np.float32),
             _edges(trials.row_fold[tile.rows], trials.folds),
             _edges(trials.column_fold[tile.columns], trials.folds),
             model_of,
-            *(plain(part[:, 0, tile.slices], np.float32) for part in models),
+            projections,
+            correlations,
+            variances,
             tile.scores,
         )
 

@@ -80,7 +80,8 @@ class Mvkd(NamedTuple):
                 for part in ((side.means[:, vowel] - centre) @ axes.T, side.tokens[:, vowel])
             ]
             speakers = plain(axes @ background[~np.isnan(background[:, 0])].T, np.float32)
-            scores[vowel, band] = score_pairs(*sides, speakers, self.bandwidths[vowel, band, used])
+            inputs = (*sides, speakers, self.bandwidths[vowel, band, used])
+            scores[vowel, band] = score_pairs(*inputs)
         return scores
 
 
@@ -102,7 +103,7 @@ def kernel_axes(
     """
     ridge = 1e-12 * np.trace(within, axis1=1, axis2=2)[:, None, None] * np.eye(within.shape[1])
     white = whitening((within + ridge)[:, None], axes)
-    used = axes.any(axis=-1)
+    used = np.asarray(axes.any(axis=-1))
     # Padding gets a variance that no real axis has, so that the two cannot mix.
     padding = -2.0 * ~used[..., None] * np.eye(axes.shape[2])
     variances, turn = np.linalg.eigh(white @ between[:, None] @ white.mT + padding)

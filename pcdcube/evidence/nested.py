@@ -5,7 +5,7 @@ trials among the other folds, each scored by a model that has seen neither those
 and j. So calibration, too, learns from speakers who are new to the model.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement, product
 from typing import NamedTuple
@@ -67,7 +67,8 @@ def train(population: Population, model: str, axes: np.ndarray, search: int | No
     """Train a scorer for each pair of folds, and one on all of them."""
     left_out = [frozenset(folds) for n in range(5) for folds in combinations(range(FOLDS), n)]
     training = np.array([[fold not in folds for fold in range(FOLDS)] for folds in left_out])
-    models = dict(zip(left_out, MODELS[model].train(population, training, axes), strict=True))
+    trained: Sequence[Model] = MODELS[model].train(population, training, axes)
+    models = dict(zip(left_out, trained, strict=True))
     known, questioned = population.compared()
     speakers = population.sample_speakers
     blocks = list(_blocks(known, questioned, speakers, population.folds[speakers]))

@@ -100,4 +100,4 @@ def _model_variables(model: Model, prefix: str) -> Variables:
 def _stored_model(system: xr.Dataset, kind: type[Kind], prefix: str) -> Kind:
     parts = zip(kind._fields, kind.dims(), strict=True)
     arrays = (system[f"{prefix}_{name}"].transpose(*_own_dims(d, prefix)) for name, d in parts)
-    return kind(*(array.values for array in arrays))  # type: ignore[return-value]
+    return kind(*(array.values for array in arrays))

@@ -61,7 +61,7 @@ class TwoCovariance(NamedTuple):
         one_fold = np.array([0, counts[0]]), np.array([0, counts[1]]), np.zeros((1, 1), np.intp)
         for vowel, out in enumerate(scores):
             parts = [plain(part[vowel, None], np.float32) for part in (*tables, *self[2:])]
-            score_folds(*parts[:2], *one_fold, *parts[2:], out)
+            score_folds(parts[0], parts[1], *one_fold, parts[2], parts[3], parts[4], out)
         return scores
 
     def oddness(self, samples: Samples, side: int) -> np.ndarray:
@@ -70,7 +70,7 @@ class TwoCovariance(NamedTuple):
         projections = self.projections[:, 0, side]
         endless, token = np.moveaxis(self.variances[:, 0, side, ..., None], 1, 0)
         squares = (projections @ table[:, :-1]) ** 2 / (endless + token * table[:, -1:])
-        counted = projections.any(axis=-1)[..., None] & ~np.isnan(squares)
+        counted = projections.any(axis=-1, keepdims=True) & ~np.isnan(squares)
         return np.nansum(squares, axis=(0, 1)) / np.maximum(counted.sum(axis=(0, 1)), 1)
 
     def _compensated(self, samples: Samples, side: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
@@ -163,7 +162,7 @@ def _train(
 
 def _count_paired(population: Population) -> int:
     known, questioned = (side.tokens[:, side.session].any(axis=(1, 3)) for side in population[:2])
-    speakers = int((known & questioned).any(axis=1).sum())
+    speakers = int(np.any(known & questioned, axis=1).sum())
     if speakers < MIN_SPEAKERS:
         raise PcdcubeError(
             f"Too few speakers to validate a system: {speakers} have a vowel on both the known and "
@@ -179,7 +178,7 @@ def _trials(trained: Trained, speakers: np.ndarray, repeats: np.ndarray) -> xr.D
     inputs = samples, "ab", samples, "cd", delayed(trained, traverse=False), None
     log10_lr = da.blockwise(_block, "abcd", *inputs, meta=np.empty((0,) * 4, np.float32))
     if log10_lr.size <= _TRIALS_KEPT_IN_MEMORY:
-        log10_lr = da.from_array(*dask.compute(log10_lr), log10_lr.chunks)
+        log10_lr = da.from_array(log10_lr.compute(), log10_lr.chunks)
     return xr.DataArray(log10_lr, list(zip(TRIAL_DIMS, [speakers, repeats] * 2, strict=True)))
 
 
@@ -196,7 +195,7 @@ def _tested(unbounded: xr.DataArray, speakers: int) -> xr.Dataset:
 
 def _labelled(system: xr.Dataset, cube: xr.Dataset, sides: Sides) -> xr.Dataset:
     """Keep each side's own speakers and repeats, and add the speakers' facts."""
-    coords = trial_coords(sides)
+    coords: dict[Any, Any] = trial_coords(sides)
     own = {d: coords[d].values for d in TRIAL_DIMS if not np.array_equal(coords[d], system[d])}
     members = cube.sel(speaker=system.speaker.values)
     coords |= {name: members[name].variable.compute() for name in speaker_facts(cube)}

@@ -56,6 +56,7 @@ def test_two_tokens_get_less_confidence_than_twenty(cube, system, cases):
     short = [pc.compare(system, known(cube, s), questioned(brief, s)) for s in STRANGERS[:10]]
     strength = [np.mean([case.log10_lr_unbounded for case in c]) for c in (short, cases[:10])]
     assert strength[0] < strength[1] / 2
+    assert all(case.log10_lr <= case.log10_lr_upper < system.log10_lr_upper / 4 for case in short)
     assert all("questioned_few_tokens" in case.flag for case in short)
 
 

@@ -115,8 +115,18 @@ def test_each_side_keeps_its_own_labels(cube):
     assert system.log10_lr.count() == system.n_same + system.n_different
 
 
-def test_a_voice_that_cannot_be_heard_twice_still_validates():
-    """One token for each vowel and session leaves nothing to measure tokens by."""
+@pytest.mark.parametrize("model", ["two-covariance", "mvkd", "gamma"])
+def test_empty_vowels_and_speakers_with_one_side_are_no_trials(cube, model):
+    gaps = (cube.vowel == "a") | (cube.speaker.isin(["s1", "s2", "s3"]) & (cube.session == "2"))
+    holed = cube.assign(lpcc=cube.lpcc.where(~gaps), n_tokens=cube.n_tokens.where(~gaps, 0))
+    system = pc.validate(holed, *SIDES, model=model)
+    assert system.n_speakers == 27
+    assert system.log10_lr.sel(questioned_speaker="s1").isnull().all()
+    assert system.fusion_weight.sel(vowel="a") == 0 < system.fusion_weight.sel(vowel="i")
+    assert system.cllr < 1
+
+
+def test_one_token_for_each_vowel_and_session_is_enough():
     assert pc.validate(pc.simulate_cube(10, repeats=1, contexts=1), *SIDES).cllr < 0.8
 
 
