@@ -41,6 +41,10 @@ class Comparison(Method):
     removed: int = Field(6, gt=0)
     removals: int = Field(100, gt=0, le=MAX_REMOVALS)
 
+    @property
+    def derives_bands(self) -> bool:
+        return self.bands.strip().lower() == "formants"
+
 
 def plan(cube: xr.Dataset, method: Comparison) -> Plan:
     """Choose the steps that this cube's labels allow."""
@@ -104,7 +108,7 @@ def _other(labels: list[str], taken: str | None) -> str:
 
 
 def _bands(cube: xr.Dataset, method: Comparison, channel: str) -> Any:
-    if method.bands == "formants":
+    if method.derives_bands:
         try:
             formants(cube)
         except PcdcubeError as error:

@@ -85,14 +85,14 @@ def _system_findings(pooled: xr.Dataset) -> list[str]:
     every = pooled.cllr.to_pandas()
     cllr = every.dropna()
     means, singles = cllr.mean(), cllr.drop(columns=_MAIN_SYSTEMS).mean().sort_values()
-    wins = {name: int((cllr[name] < cllr[FULL]).sum()) for name in (SUM_OF_PCDS, SUM_OF_LLRS)}
+    wins = {name: count((cllr[name] < cllr[FULL]).sum(), "vowel") for name in cllr}
     unscored = every.index.difference(cllr.index)
     return [
         f"Comparing {wording.comparison(pooled.attrs)}, the mean Cllr over "
         f"{count(len(cllr), 'vowel')} is {number(means[FULL])} for the full band, "
         f"{number(means[SUM_OF_PCDS])} for the sum of PCDs and {number(means[SUM_OF_LLRS])} for "
-        f"the sum of LLRs. The two sums beat the full band for {wins[SUM_OF_PCDS]} and "
-        f"{wins[SUM_OF_LLRS]} of the vowels.",
+        f"the sum of LLRs. The sum of PCDs beats the full band for {wins[SUM_OF_PCDS]}, and the "
+        f"sum of LLRs for {wins[SUM_OF_LLRS]}.",
         f"Single sub-bands, best first: {_ranked(singles)}. Vowels by the sum of LLRs: "
         f"{_ranked(cllr[SUM_OF_LLRS].sort_values())}.",
         *[f"There are too few trials to score {listing(unscored)}."] * bool(len(unscored)),
@@ -146,14 +146,13 @@ def _control_findings(unseen: xr.DataArray, pooled: xr.DataArray) -> list[str]:
     def sentence(cllr: xr.DataArray) -> str:
         sides = cllr.comparison.item().replace("\n", " against ")
         full, summed = (number(cllr.sel(band_system=name)) for name in (FULL, SUM_OF_LLRS))
-        return f"{sides}: {full} and {summed}"
+        return f"So scored, {sides}: full band {full}, sum of LLRs {summed}."
 
     change = (unseen - pooled).isel(comparison=0).mean()
     return [
         f"Scoring each trial with models that saw neither speaker changes Cllr by {change:+.4f}, "
         "on average over systems and vowels.",
-        "With those models, the mean Cllr of the full band and of the sum of LLRs is, for "
-        f"{'; for '.join(map(sentence, unseen))}.",
+        *map(sentence, unseen),
     ]
 
 
@@ -171,7 +170,7 @@ def _fits(fits: xr.Dataset, pooled: xr.Dataset, method: Comparison) -> Section:
     derived = (
         " Each is a formant's mean ± 1 SD over all speakers on the known side's channel, rounded "
         "outward to 100 Hz."
-    ) * (method.bands == "formants")
+    ) * method.derives_bands
     used, made = int(fits.n_trials.sel(trial_kind="different").max()), int(pooled.n_different.max())
     sampled = (
         "The fits, the correlations and the checks of calibration and of removal use a sample of "

@@ -136,11 +136,17 @@ def _present(
 
 def _for_page(section: Section) -> Section:
     tables = [
-        Table(table.frame.rename(columns=lambda name: name.replace("_", " ")), table.caption)
+        Table(table.frame.rename(columns=_heading), table.caption)
         for table in section.tables
         if table.caption
     ]
     return replace(section, tables=tables)
+
+
+def _heading(column: str) -> str:
+    for name, written in {"f_ratio": "F-ratio", "cllr": "Cllr", "eer": "EER", "_": " "}.items():
+        column = column.replace(name, written)
+    return column
 
 
 def _about(study: Study, skipped: list[str]) -> Section:

@@ -65,8 +65,8 @@ def read_study(
     if corpus is None and given.corpus is None:
         raise PcdcubeError(f'{file} names no corpus. Add corpus = "PATH", or give --corpus.')
     method = given.method
-    if (table := file.parent / getattr(method, "bands", "")).suffix and table.is_file():
-        method = method.model_copy(update={"bands": str(table)})
+    if Path(getattr(method, "bands", "")).suffix[1:].isalpha():  # a band table
+        method = method.model_copy(update={"bands": _beside(file, method.bands)})
     return Study(
         design=given.design,
         title=given.title or DESIGNS[given.design].title,

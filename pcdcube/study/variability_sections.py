@@ -267,7 +267,10 @@ def _frames(results: Results, method: Variability) -> Section:
             f"none is left to find, the two give {mean['least_shuffled']} and "
             f"{mean['greatest_shuffled']}: that gap is made by the selection alone."
         ],
-        cautions=cautions.of_settings(least.attrs),
+        cautions=[
+            "Frames of least or greatest variance are chosen with the speakers' labels, so their "
+            "F-ratios are biased. Read them against the shuffled ones, not against 1."
+        ],
         plots=_vowel_grids("figure3_frames", caption, least, draw),
         tables=[FiledTable(table, "", "figure3_frames")],
     )
