@@ -31,7 +31,7 @@ def blcc(cube: xr.Dataset, bands: Bands, *, terms: int | None = None) -> xr.Data
     Examples
     --------
     >>> import pcdcube as pc
-    >>> blcc(pc.simulate_cube(4), "1900-2400").term.values
+    >>> pc.blcc(pc.simulate_cube(4), "1900-2400").term.values
     array([0, 1, 2])
     """
     if terms is not None and not 1 <= terms <= MAX_TERMS:

@@ -13,27 +13,37 @@ _MAX_STEPS = 100
 
 
 class Fusion(NamedTuple):
-    """log10 LR = the sum, over the scores that a trial has, of weight * score + offset."""
+    """log10 LR = the sum, over the scores that a trial has, of weight * score + offset.
+
+    A fusion that was fitted with `amounts` multiplies each offset by its score's `amount`.
+    """
 
     weights: np.ndarray
     offsets: np.ndarray
 
-    def shares(self, scores: Any) -> np.ndarray:
+    def shares(self, scores: Any, amount: Any = 1) -> np.ndarray:
         """Return what each of the scores (..., score) adds to the log10 LR; NaN if missing."""
-        return np.asarray(scores) * self.weights + self.offsets
+        return np.asarray(scores) * self.weights + amount * self.offsets
 
-    def log10_lr(self, scores: Any) -> np.ndarray:
+    def log10_lr(self, scores: Any, amount: Any = 1) -> np.ndarray:
         """Fuse scores (..., score), or calibrate (...) if one plain score was fitted.
 
         A trial with no score at all gets NaN.
         """
-        shares = self.shares(scores)
+        shares = self.shares(scores, amount)
         if not self.weights.ndim:
             return shares
         return np.where(np.isnan(shares).all(axis=-1), np.nan, np.nansum(shares, axis=-1))
 
 
-def fit_fusion(same: Any, different: Any, *, increasing: bool = False, pull: float = 0.0) -> Fusion:
+def fit_fusion(
+    same: Any,
+    different: Any,
+    *,
+    increasing: bool = False,
+    pull: float = 0.0,
+    amounts: tuple[Any, Any] = (1, 1),
+) -> Fusion:
     """Fit logistic regression with both classes weighted equally, which minimises Cllr.
 
     Half a trial of each class is counted as belonging to the other. That keeps the weights finite
@@ -49,6 +59,9 @@ def fit_fusion(same: Any, different: Any, *, increasing: bool = False, pull: flo
     pull
         For scores in one unit, such as log LRs: how strongly their weights, and their offsets,
         are drawn together. A strong pull calibrates their plain sum.
+    amounts
+        For each class, shaped like its scores: how much evidence, from 0 to 1, lies behind each.
+        Offsets are scaled by it, so that little evidence gives an LR near 1.
 
     Examples
     --------
@@ -57,15 +70,20 @@ def fit_fusion(same: Any, different: Any, *, increasing: bool = False, pull: flo
     array([-0.9,  1. ])
     """
     shape = np.shape(same)[1:]
-    classes = _scored_trials(same, "same"), _scored_trials(different, "different")
+    classes, sizes = zip(
+        _scored_trials(same, amounts[0], "same"),
+        _scored_trials(different, amounts[1], "different"),
+        strict=True,
+    )
     counts = [len(trials) for trials in classes]
     centre, spread = _location_and_scale(*classes)
     usable = spread > 0
     if pull and usable.any():
         centre[:], spread[:] = centre[usable].mean(), spread[usable].mean()
     spread = np.where(usable, spread, 1.0)
-    standard = (np.concatenate(classes) - centre) / spread
-    design = np.hstack([np.nan_to_num(standard), ~np.isnan(standard)])
+    amount = np.concatenate(sizes)
+    standard = (np.concatenate(classes) - amount * centre) / spread
+    design = np.hstack([np.nan_to_num(standard), amount * ~np.isnan(standard)])
     doubt = 0.5 / (np.array(counts) + 1)
     targets = np.repeat([1 - doubt[0], doubt[1]], counts)
     trial_weights = np.repeat(0.5 / np.array(counts), counts)
@@ -81,15 +99,14 @@ def fit_fusion(same: Any, different: Any, *, increasing: bool = False, pull: flo
     return Fusion(weights.reshape(shape), (fitted[1] - weights * centre).reshape(shape))
 
 
-def _scored_trials(scores: Any, name: str) -> np.ndarray:
+def _scored_trials(scores: Any, amount: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     table = np.asarray(scores, dtype=np.float64)
     table = table[:, None] if table.ndim == 1 else table
     if np.isinf(table).any():
         raise PcdcubeError(f"A {name}-speaker score is infinite; calibration needs finite scores.")
-    table = table[~np.isnan(table).all(axis=1)]
-    if not len(table):
+    if not (scored := ~np.isnan(table).all(axis=1)).any():
         raise PcdcubeError(f"Calibration needs {name}-speaker trials, but none has a score.")
-    return table
+    return table[scored], np.broadcast_to(amount, np.shape(scores)).reshape(table.shape)[scored]
 
 
 def _location_and_scale(same: np.ndarray, different: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,8 +18,6 @@ _ROUND_PRIOR = 40.0  # speakers' vowels, for features that vary alike and indepe
 _SHARED_PRIOR = 120.0  # speakers, for vowels that vary alike
 _TOKEN_PRIOR = 200.0  # tokens, for both of those in the variation of tokens
 _SESSION_PRIOR = 3.0  # speakers' vowels, for sessions that differ as much as two tokens
-#: A sample with this many tokens has half the weight of a very long one.
-_HALF_WEIGHT = 3.0
 
 
 class Sums(NamedTuple):
@@ -147,9 +145,9 @@ def _rows(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Return rows (vowel, speaker, session and repeat, row), and the square root of a weight."""
     tokens = samples.tokens[..., None]
     rows = [samples.means, samples.contexts, 1 / np.maximum(tokens, 1), np.ones_like(tokens)]
-    table = np.moveaxis(np.concatenate([*rows, tokens], axis=-1), 3, 0)
+    table = np.moveaxis(np.concatenate([*rows, samples.reliability[..., None]], axis=-1), 3, 0)
     table = table.reshape(*table.shape[:2], table.shape[2] * table.shape[3], table.shape[4])
-    return table[..., :-1], np.sqrt(table[..., -1] / (table[..., -1] + _HALF_WEIGHT))
+    return table[..., :-1], np.sqrt(table[..., -1])
 
 
 def _context_effects(sums: Sums, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

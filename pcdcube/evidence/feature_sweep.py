@@ -68,13 +68,11 @@ def evaluate_features(
     trials = Trials.between(_layout(chosen, cells.known.vowel, *cells[:2]), folds)
     if model == "mvkd":
         require_tractable(len(folds))
-    rows = []
+    rows, shared = [], delayed(trials, pure=True, traverse=False)
     step = bands_per_task(len(axes), axes.shape[1], trials)
     for vowel in range(len(axes)):
         population = cells.population(folds, slice(vowel, vowel + 1))
-        fitted = delayed(_fit_vowel, pure=True)(
-            population, delayed(trials, pure=True, traverse=False), model
-        )
+        fitted = delayed(_fit_vowel, pure=True)(population, shared, model)
         parts = np.split(axes[vowel], range(step, axes.shape[1], step))
         rows.append(da.concatenate([_lazy_metrics(fitted, part) for part in parts]))
     result = label_metrics(da.stack(rows), layout, trials).assign(fold=folds)
@@ -204,8 +202,7 @@ def _mvkd_filler(
         for a, b in product(range(trials.folds), repeat=2):
             rows, columns = slice(*down[a : a + 2]), slice(*across[b : b + 2])
             model = models[model_of[a, b]].in_bands(tile.slices)
-            tile.scores[:, rows, columns] = model.score(known.take(rows), questioned.take(columns))[
-                0
-            ]
+            (scores,) = model.score(known.take(rows), questioned.take(columns))
+            tile.scores[:, rows, columns] = scores
 
     return fill

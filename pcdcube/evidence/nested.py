@@ -37,15 +37,15 @@ class Scorer(NamedTuple):
 
     def shares(self, known: Samples, questioned: Samples) -> np.ndarray:
         """Return each (known, questioned, vowel and band)'s part of the log10 LR; NaN if absent."""
-        return self.fusion.shares(_columns(self.model.score(known, questioned)))
+        return self.fusion.shares(*_scores_and_amounts(self.model, known, questioned))
 
     def log10_lr(self, known: Samples, questioned: Samples) -> np.ndarray:
-        return self.fusion.log10_lr(_columns(self.model.score(known, questioned)))
+        return self.fusion.log10_lr(*_scores_and_amounts(self.model, known, questioned))
 
 
 @dataclass(frozen=True)
 class Trained:
-    """The samples to compare, and a scorer for each set of left-out folds. None: for cases."""
+    """The samples to compare, and scorers by the folds left out. The empty set's is for cases."""
 
     known: Samples
     questioned: Samples
@@ -75,28 +75,28 @@ def train(population: Population, model: str, axes: np.ndarray, search: int | No
     scorers = {}
     for tested in (frozenset(), *map(frozenset, combinations_with_replacement(range(FOLDS), 2))):
         inner = [b.scores(models[b.folds | tested]) for b in blocks if not b.folds & tested]
-        same, different = map(np.concatenate, zip(*inner, strict=True))
+        same, different, *amounts = map(np.concatenate, zip(*inner, strict=True))
         if search:
             unused = ~_best_bands(same, different, axes.shape[:2], search)
             same[:, unused] = different[:, unused] = np.nan
         pull = _PULL / len(population.folds)
-        scorers[tested] = Scorer(models[tested], _fuse(same, different, pull))
+        scorers[tested] = Scorer(models[tested], _fuse(same, different, amounts, pull))
     return Trained(known, questioned, population.folds[speakers], scorers)
 
 
 class _Block(NamedTuple):
-    """Some trials between a known fold and a questioned fold, as places in their flat matrix."""
+    """Some trials between a known fold and a questioned fold, as places in their matrix."""
 
     folds: frozenset[int]
     known: Samples
     questioned: Samples
-    same: np.ndarray
-    different: np.ndarray
+    same: tuple[np.ndarray, ...]
+    different: tuple[np.ndarray, ...]
 
-    def scores(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
-        scores = model.score(self.known, self.questioned)
-        table = scores.reshape(scores.shape[0] * scores.shape[1], -1)
-        return table[:, self.same].T, table[:, self.different].T
+    def scores(self, model: Model) -> list[np.ndarray]:
+        """Return the same- and the different-speaker scores, and then their amounts."""
+        tables = _scores_and_amounts(model, self.known, self.questioned)
+        return [table[places] for table in tables for places in (self.same, self.different)]
 
 
 def _blocks(
@@ -117,19 +117,34 @@ def _blocks(
         if (same := speakers[rows, None] == speakers[columns]).size:
             different = rng.permutation(np.flatnonzero(~same))[: _SAMPLES_PER_BLOCK**2]
             sides = known.take(rows), questioned.take(columns)
-            yield _Block(frozenset((a, b)), *sides, np.flatnonzero(same), different)
+            places = np.nonzero(same), np.unravel_index(different, same.shape)
+            yield _Block(frozenset((a, b)), *sides, *places)
 
 
-def _columns(scores: np.ndarray) -> np.ndarray:
-    return np.moveaxis(scores.reshape(-1, *scores.shape[2:]), 0, -1)
+def _scores_and_amounts(
+    model: Model, known: Samples, questioned: Samples
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what fusion takes, over (known, questioned, vowel and band)."""
+    scores = model.score(known, questioned)
+    first, second = (
+        side.reliability.astype(np.float32).repeat(scores.shape[1], axis=1).T
+        for side in (known, questioned)
+    )
+    amounts = first[:, :, None] * second[:, None]
+    return scores.reshape(amounts.shape).transpose(1, 2, 0), amounts.transpose(1, 2, 0)
 
 
-def _fuse(same: np.ndarray, different: np.ndarray, pull: float) -> Fusion:
+def _fuse(
+    same: np.ndarray, different: np.ndarray, amounts: list[np.ndarray], pull: float
+) -> Fusion:
     """Fit the scores that both classes have; the others get no weight."""
     used = ~(np.isnan(same).all(axis=0) | np.isnan(different).all(axis=0))
     fusion = Fusion(*np.zeros((2, len(used))))
     if used.any():
-        fitted = fit_fusion(same[:, used], different[:, used], increasing=True, pull=pull)
+        sizes = amounts[0][:, used], amounts[1][:, used]
+        fitted = fit_fusion(
+            same[:, used], different[:, used], increasing=True, pull=pull, amounts=sizes
+        )
         fusion.weights[used], fusion.offsets[used] = fitted
     return fusion
 

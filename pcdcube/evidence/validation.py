@@ -52,8 +52,9 @@ def validate(
 
     Each vowel and band gets a likelihood ratio, and logistic regression fuses them::
 
-        log10 LR = sum over vowels and bands of (weight * score + offset)
+        log10 LR = sum over vowels and bands of (weight * score + offset * amount)
 
+    The amount is n / (n + 3) for the vowel's tokens on one side, times that on the other.
     Nothing that scores a trial (means, covariances, bands, fusion) has seen either speaker.
     Training runs at once; the trials of a large population stay lazy.
 

@@ -63,6 +63,16 @@ def test_a_strong_pull_calibrates_the_sum():
     np.testing.assert_allclose(fused, summed, atol=1e-3)
 
 
+def test_an_offset_grows_with_the_amount_of_evidence():
+    """Scores are true log LRs, inflated by 3 for each unit of evidence."""
+    rng = np.random.default_rng(0)
+    amounts = rng.uniform(0.05, 1, 20_000)
+    same, different = (rng.normal(sign * amounts, np.sqrt(2 * amounts)) for sign in (1, -1))
+    fusion = fit_fusion(same + 3 * amounts, different + 3 * amounts, amounts=(amounts, amounts))
+    found = fusion.log10_lr(same + 3 * amounts, amounts)
+    np.testing.assert_allclose(found, same / np.log(10), atol=0.06)
+
+
 def test_calibration_needs_both_classes():
     with pytest.raises(PcdcubeError, match="same-speaker trials"):
         fit_fusion([np.nan], [1.0, 2.0])

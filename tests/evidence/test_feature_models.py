@@ -168,6 +168,13 @@ def test_an_empty_vowel_has_no_trials_and_a_token_never_meets_itself(model):
     assert np.isnan(result.cllr.values).tolist() == [True, False]
 
 
+def test_a_sweep_refuses_tokens_that_are_on_both_sides():
+    cube = pc.simulate_cube(8, vowels=["a"]).compute()
+    cube.lpcc[2, 1, :, 1] = cube.lpcc.values[5, 0, :, 0]
+    with pytest.raises(pc.PcdcubeError, match="known s6 and questioned s3"):
+        pc.evaluate(cube, "full", *SIDES, model="two-covariance").compute()
+
+
 def test_formants_are_features_without_bands():
     cube = pc.simulate_cube(20, vowels=["i"], speaker_effect=0.2, token_noise=0.1)
     options = {"model": "two-covariance", "features": "formants"}

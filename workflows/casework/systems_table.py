@@ -6,13 +6,13 @@ python workflows/casework/systems_table.py CUBE --known SEL --matched SEL --mism
 from cyclopts import run
 
 import pcdcube as pc
-from pcdcube.labels import parse_selection
+from pcdcube.analysis.samples import select
 
 
 def table(cube: str, /, *, known: str, matched: str, mismatched: str) -> None:
     """Compare the known side with a questioned side on its own channel, and on another."""
     population = pc.open_cube(cube)
-    three_bands = pc.formant_bands(population.sel(channel=_channel(known)))
+    three_bands = pc.formant_bands(select(population, known))
     systems = {
         "Gamma, full band": {"model": "gamma"},
         "Gamma, telephone band": {"model": "gamma", "bands": "telephone"},
@@ -31,10 +31,6 @@ def table(cube: str, /, *, known: str, matched: str, mismatched: str) -> None:
         )
         cells = (f"{system.cllr_unbounded:.3f} | {system.eer:.1%}" for system in results)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-def _channel(selection: str) -> list[str] | slice:
-    return parse_selection(selection).get("channel", slice(None))
 
 
 if __name__ == "__main__":

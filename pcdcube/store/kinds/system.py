@@ -97,9 +97,7 @@ _MODEL = {
 } | {
     "side": Variable("side", None, "The known or the questioned side."),
     "fusion_weight": Variable("fusion weight", "1", "log10 LR for each unit of natural-log score."),
-    "fusion_offset": Variable(
-        "fusion offset", "1", "log10 LR added when both sides have the vowel."
-    ),
+    "fusion_offset": Variable("fusion offset", "1", "log10 LR added for two very long samples."),
     "fewest_tokens": Variable("fewest tokens", "1", "In any validated sample, over all vowels."),
     "most_tokens": Variable("most tokens", "1", "Of the vowel, in any validated sample."),
     "oddness_limit": Variable(
