@@ -55,7 +55,7 @@ def plan(cube: xr.Dataset, method: Comparison) -> Plan:
             f"needs {FEWEST_SPEAKERS} or more."
         )
     made = Plan()
-    main = method.distance | {"known": known, "questioned": questioned}
+    main: dict[str, Any] = {"known": known, "questioned": questioned, **method.distance}
     main |= {"same_session": method.same_session, "bands": _bands(cube, method, known["channel"])}
     evaluation = partial(
         band_systems.systems, **main, model=method.model, validations=("pooled", "speakers")

@@ -55,7 +55,7 @@ def plan(cube: xr.Dataset, method: Variability) -> Plan:
     )
     if cube.sizes["session"] > 1:
         made.steps["fratio_sessions"] = partial(
-            _fratio, bands=bands, observations="sessions", **chosen | {"frames": "all"}, **limits
+            made.steps["fratio"], observations="sessions", frames="all"
         )
     else:
         made.skipped.append(
