@@ -13,6 +13,7 @@ from dask.utils import parse_bytes
 from pcdcube.analysis.samples import (
     ContextWeights,
     Sides,
+    blank_copies,
     drop_selected,
     own_copies,
     select_sides,
@@ -120,10 +121,7 @@ class Tokens:
     def fill(self, axes: np.ndarray, rows: slice, columns: slice, out: np.ndarray) -> None:
         """Write the distances of these rows and columns into `out` (band, row, column)."""
         distances(self.known, self.questioned, self.radius, axes, rows.start, columns.start, out)
-        if len(self.copies[0]):
-            row, column = self.copies[0] - rows.start, self.copies[1] - columns.start
-            inside = (row >= 0) & (row < out.shape[1]) & (column >= 0) & (column < out.shape[2])
-            out[:, row[inside], column[inside]] = np.nan
+        blank_copies(out, self.copies, rows, columns)
 
 
 @dataclass(frozen=True)

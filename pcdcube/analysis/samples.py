@@ -117,6 +117,16 @@ def own_copies(sides: Sides) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(columns >= 0), columns[columns >= 0]
 
 
+def blank_copies(
+    scores: np.ndarray, copies: tuple[np.ndarray, ...], rows: slice, columns: slice
+) -> None:
+    """Put NaN at the `copies` within `scores` (slice, row, column), a window on the trials."""
+    if len(copies[0]):
+        row, column = copies[0] - rows.start, copies[1] - columns.start
+        inside = (row >= 0) & (row < scores.shape[1]) & (column >= 0) & (column < scores.shape[2])
+        scores[:, row[inside], column[inside]] = np.nan
+
+
 def drop_selected(result: Result, cube: xr.Dataset) -> Result:
     """Drop the vowel or channel dimension where a scalar selection had dropped it from `cube`."""
     dropped = [dim for dim in ("vowel", "channel") if dim in result.dims and dim not in cube.dims]

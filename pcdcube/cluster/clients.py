@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 from distributed import Client, KilledWorker, LocalCluster
@@ -26,6 +27,7 @@ MAX_WORKERS_PER_CORE = 8
 #: A worker needs about this much for its libraries and a few chunks.
 MIN_WORKER_MEMORY = "500MB"
 
+_CHUNKS_PER_THREAD = 16
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.25
 _PENDING = ("waiting", "queued", "processing", "no-worker")
@@ -48,6 +50,7 @@ def on_cluster(
         else:
             client = stack.enter_context(_connect(str(scheduler)))
             _check_workers(client)
+        stack.enter_context(dask.config.set({"array.chunk-size": _chunk_bytes(client)}))
         if watcher:
             stack.enter_context(_watching(client, watcher))
         try:
@@ -97,6 +100,14 @@ def _local_client(workers: int, memory_limit: str | None) -> Iterator[Client]:
     )
     with cluster, Client(cluster) as client:
         yield client
+
+
+def _chunk_bytes(client: Client) -> int:
+    """Hold chunks to a small part of the memory that the poorest worker has for each thread."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    shares = [w["memory_limit"] // w["nthreads"] for w in workers if w["memory_limit"]]
+    usual = parse_bytes(dask.config.get("array.chunk-size"))
+    return min([usual, *(share // _CHUNKS_PER_THREAD for share in shares)])
 
 
 def _share(workers: int) -> int:

@@ -12,11 +12,9 @@ import pandas as pd
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import natural_order
-from pcdcube.store.schema import CELL_DIMS, label_array
+from pcdcube.store.schema import CELL_DIMS, MAX_SPEAKER_VALUES, label_array
 
 MAX_CELLS = 1_000_000_000
-#: One speaker's cells times the order: a chunk holds whole speakers.
-MAX_SPEAKER_VALUES = 20_000_000
 #: A cube of more than `SMALL_CUBE_CELLS` needs a token for this many cells.
 MAX_CELLS_PER_TOKEN = 1_000
 SMALL_CUBE_CELLS = 10_000_000

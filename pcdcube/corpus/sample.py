@@ -43,8 +43,8 @@ def analyse_sample(
     Examples
     --------
     >>> _ = Path("t.csv").write_text("vowel,c1,c2\\na,1,0\\nu,2,1\\n")
-    >>> analyse_sample("t.csv", {"sample_rate": 8000, "order": 2}, ["a", "i"]).vowel.values
-    array(['a'], dtype=object)
+    >>> analyse_sample("t.csv", {"sample_rate": 8000, "order": 2}, ["a", "i"]).vowel.item()
+    'a'
     """
     path = Path(path).expanduser()
     if not path.is_file():

@@ -129,8 +129,8 @@ def _find_all(found: Survey) -> dict[int, np.ndarray]:
 def _find_batch(recordings: dict[int, Recording]) -> dict[int, np.ndarray]:
     rate = Analysis.sample_rate
     return {
-        at: find_vowels(read_audio(Path(path), rate, track).samples, rate)
-        for at, (path, track, _) in recordings.items()
+        at: find_vowels(read_audio(Path(recording.path), rate, recording.track).samples, rate)
+        for at, recording in recordings.items()
     }
 
 

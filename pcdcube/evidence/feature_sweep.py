@@ -15,7 +15,7 @@ import numpy as np
 import xarray as xr
 from dask.delayed import delayed
 
-from pcdcube.analysis.samples import drop_selected, select_sides
+from pcdcube.analysis.samples import blank_copies, drop_selected, select_sides
 from pcdcube.bands import Bands
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.covariances import Covariances, estimate, fold_sums
@@ -104,10 +104,7 @@ class _Vowel:
     filler: Callable[[np.ndarray], Fill]
 
     def drop_copies(self, tile: Tile) -> None:
-        rows, columns = self.copies[0] - tile.rows.start, self.copies[1] - tile.columns.start
-        height, width = tile.scores.shape[1:]
-        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-        tile.scores[:, rows[inside], columns[inside]] = np.nan
+        blank_copies(tile.scores, self.copies, tile.rows, tile.columns)
 
 
 def _fit_vowel(population: Population, trials: Trials, model: str) -> _Vowel:
@@ -136,8 +133,7 @@ def _metrics(vowel: _Vowel, axes: np.ndarray) -> np.ndarray:
     for part in np.array_split(axes, -(-len(axes) // _BANDS_PER_BATCH)):
         rank = max(1, part.any(axis=-1).sum(axis=-1).max())
         batch = Batch(len(part), vowel.trials, vowel.filler(part[None, :, :rank]))
-        batch = batch.then(vowel.drop_copies) if len(vowel.copies[0]) else batch
-        metrics.append(tally_metrics(tally(batch)))
+        metrics.append(tally_metrics(tally(batch.then(vowel.drop_copies))))
     return np.concatenate(metrics)
 
 

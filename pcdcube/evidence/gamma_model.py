@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from pcdcube.bands import band_matrices
 from pcdcube.evidence.population import Population, Samples
-from pcdcube.evidence.score_models import CrossValidatedGamma, _curves, _fit_gamma
+from pcdcube.evidence.score_models import CrossValidatedGamma, fit_gamma, ratio_curves
 from pcdcube.evidence.trials import Batch, Tile, Trials, by_fold
 from pcdcube.kernels.distance import factor
 from pcdcube.kernels.jit import plain
@@ -30,8 +30,8 @@ class Gamma(NamedTuple):
         batch = _batch(population, axes)
         sums = CrossValidatedGamma().summarise(batch)
         folds = training[:, : batch.trials.folds].astype(float)
-        same, different = _fit_gamma(np.einsum("ta,tb,csabk->ctsk", folds, folds, sums))
-        curves = _curves("gamma", same, different, flat=True)
+        same, different = fit_gamma(np.einsum("ta,tb,csabk->ctsk", folds, folds, sums))
+        curves = ratio_curves("gamma", same, different, flat=True)
         return [cls(axes, curve.reshape(*axes.shape[:2], -1)) for curve in curves]
 
     def score(self, known: Samples, questioned: Samples) -> np.ndarray:

@@ -35,7 +35,7 @@ class Pooled:
 
     def fit(self, summary: Tally, trials: Trials) -> np.ndarray:
         same = self._fit_class(summary.same, once_each(summary.same))
-        return _curves(self.family, same, self._fit_class(summary.different, summary.counts))
+        return ratio_curves(self.family, same, self._fit_class(summary.different, summary.counts))
 
     def log_lr(self, scores: np.ndarray, curves: np.ndarray) -> np.ndarray:
         """Return natural-log LRs for float32 scores (slice, trial)."""
@@ -49,7 +49,7 @@ class Pooled:
 
     def _fit_class(self, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
         if self.family == "gamma":
-            return _fit_gamma(point_sums(values, counts))
+            return fit_gamma(point_sums(values, counts))
         rows = zip(values, np.broadcast_to(counts, values.shape), ~np.isnan(values), strict=True)
         return np.array([_fit_points(self.family, x[kept], n[kept]) for x, n, kept in rows])
 
@@ -75,8 +75,8 @@ class CrossValidatedGamma:
     def fit(self, summary: np.ndarray, trials: Trials) -> np.ndarray:
         model, trains = fold_pairs(trials.folds)
         blocks = summary.reshape(*summary.shape[:2], -1, 3)
-        same, different = _fit_gamma(trains.reshape(len(trains), -1).astype(float) @ blocks)
-        return _all_or_nothing(_curves("gamma", same, different, flat=True), model)
+        same, different = fit_gamma(trains.reshape(len(trains), -1).astype(float) @ blocks)
+        return _all_or_nothing(ratio_curves("gamma", same, different, flat=True), model)
 
     def apply(self, tile: Tile, curves: np.ndarray, trials: Trials) -> None:
         folds = (trials.row_fold[tile.rows], trials.column_fold[tile.columns])
@@ -120,7 +120,7 @@ class CrossValidated:
         model, trains = fold_pairs(trials.folds)
         trains = trains.reshape(len(trains), -1)
         fits = np.array([self._fit_slice(*points, trains) for points in summary.slices])
-        return _all_or_nothing(_curves(self.family, fits[:, 0], fits[:, 1], flat=True), model)
+        return _all_or_nothing(ratio_curves(self.family, fits[:, 0], fits[:, 1], flat=True), model)
 
     def apply(self, tile: Tile, curves: np.ndarray, trials: Trials) -> None:
         rows, columns = trials.row_fold[tile.rows], trials.column_fold[tile.columns]
@@ -151,7 +151,7 @@ def score_model(family: str, validation: str) -> ScoreModel:
     return CrossValidatedGamma() if family == "gamma" else CrossValidated(family)
 
 
-def _fit_gamma(sums: np.ndarray) -> np.ndarray:
+def fit_gamma(sums: np.ndarray) -> np.ndarray:
     n = np.where(sums[..., 0] > 1, sums[..., 0], np.nan)
     return gamma_from_means(sums[..., 1] / n, sums[..., 2] / n)
 
@@ -164,7 +164,9 @@ def _fit_points(family: str, values: np.ndarray, counts: np.ndarray) -> np.ndarr
         return FAMILIES[family].fit(values.astype(float), counts / np.where(n > 1, n, np.nan))
 
 
-def _curves(family: str, same: np.ndarray, different: np.ndarray, flat: bool = False) -> np.ndarray:
+def ratio_curves(
+    family: str, same: np.ndarray, different: np.ndarray, flat: bool = False
+) -> np.ndarray:
     """Join two fits, and the distances beyond which a `flat` ratio is held, into curves."""
     with np.errstate(all="ignore"):
         turn, peak = FAMILIES[family].turn(same, different)

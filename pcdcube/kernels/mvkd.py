@@ -7,7 +7,7 @@ covariance is diagonal. Factors of 2 pi cancel in the ratio, and are left out.
 import numpy as np
 
 from pcdcube.kernels.jit import kernel
-from pcdcube.kernels.scores import _EXP2, _horner
+from pcdcube.kernels.scores import EXP2, horner
 
 _HALF_LOG2_E = np.float32(0.5 / np.log(2))
 _LEAST_POWER = np.float32(-100)
@@ -72,5 +72,5 @@ def _log_density(
         power = max(nearest - powers[speaker], _LEAST_POWER)
         whole = np.floor(power)
         scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-        total += scale * _horner(_EXP2, power - whole)
+        total += scale * horner(EXP2, power - whole)
     return np.log(total / (len(powers) * np.sqrt(volume))) - nearest * np.log(2)

@@ -24,7 +24,7 @@ def _polynomial(function: Callable, degree: int, lo: float, hi: float) -> tuple[
 # Each is good to float32's last digit on its interval.
 _LOG1P_NEAR_ZERO = _polynomial(lambda x: np.log1p(x) / x, 8, math.sqrt(0.5) - 1, math.sqrt(2) - 1)
 _LOG1P_TO_ONE = _polynomial(lambda x: np.log1p(x) / x, 8, 0, 1)
-_EXP2 = _polynomial(np.exp2, 6, 0, 1)
+EXP2 = _polynomial(np.exp2, 6, 0, 1)
 _ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 _LN2 = np.float32(math.log(2))
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -32,7 +32,7 @@ _MANTISSA, _BITS_OF_ONE = 2**52 - 1, 1023 << 52
 
 
 @ordered_kernel
-def _horner(coefficients: tuple, x: np.float32) -> np.float32:
+def horner(coefficients: tuple, x: np.float32) -> np.float32:
     total = _ZERO
     for index in range(len(coefficients)):
         total = total * x + coefficients[index]
@@ -40,12 +40,12 @@ def _horner(coefficients: tuple, x: np.float32) -> np.float32:
 
 
 @ordered_kernel
-def _log(x: np.float32) -> np.float32:
+def fast_log(x: np.float32) -> np.float32:
     """The logarithm of a positive, finite x, from its bits."""
     bits = np.float32(x).view(np.int32)
     exponent = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> 23)
     excess = np.int32(bits - (exponent << 23)).view(np.float32) - _ONE
-    return np.float32(exponent) * _LN2 + excess * _horner(_LOG1P_NEAR_ZERO, excess)
+    return np.float32(exponent) * _LN2 + excess * horner(_LOG1P_NEAR_ZERO, excess)
 
 
 @ordered_kernel
@@ -55,8 +55,8 @@ def _softplus(x: np.float32) -> np.float32:
     power = power if power > np.float32(-100) else np.float32(-100)
     whole = np.floor(power)
     scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    small = scale * _horner(_EXP2, power - whole)
-    return (x if x > _ZERO else _ZERO) + small * _horner(_LOG1P_TO_ONE, small)
+    small = scale * horner(EXP2, power - whole)
+    return (x if x > _ZERO else _ZERO) + small * horner(_LOG1P_TO_ONE, small)
 
 
 @kernel
@@ -72,7 +72,7 @@ def point_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
             value = value if value == value else _ONE
             n += count
             total += count * value
-            logs += count * _log(value)
+            logs += count * fast_log(value)
         sums[row, 0], sums[row, 1], sums[row, 2] = n, total, logs
     return sums
 
@@ -191,7 +191,7 @@ def _gamma_log_lr(
 ) -> np.float32:
     x = lo if x < lo else x
     x = hi if x > hi else x
-    return a + b * _log(x) + c * x
+    return a + b * fast_log(x) + c * x
 
 
 @ordered_kernel

@@ -8,7 +8,7 @@ normal with mean r u / a and variance b - r r / a. The LR is that density over v
 import numpy as np
 
 from pcdcube.kernels.jit import kernel
-from pcdcube.kernels.scores import _log
+from pcdcube.kernels.scores import fast_log
 
 #: Axes come in groups that share one division and one logarithm.
 GROUP = 3
@@ -82,7 +82,7 @@ def _score_block(
             r = correlations[band, axis]
             for column in range(columns):
                 value, variance = v[axis, column], b[axis, column]
-                alone[column] += _HALF * (value * value / variance + _log(variance))
+                alone[column] += _HALF * (value * value / variance + fast_log(variance))
             for row in range(rows):  # from here on: v's predicted mean, and the variance saved
                 gain = r / a[axis, row]
                 u[axis, row] *= gain
@@ -135,6 +135,6 @@ def _add_group(
             pair = spread_x * spread_y
             misses = (miss_x * miss_x * spread_y + miss_y * miss_y * spread_x) * spread_z
             volume = pair * spread_z
-            cost = (misses + miss_z * miss_z * pair) / volume + _log(volume)
+            cost = (misses + miss_z * miss_z * pair) / volume + fast_log(volume)
             so_far = out[row, column] if axis else alone[column]
             out[row, column] = so_far - _HALF * cost

@@ -11,10 +11,9 @@ import xarray as xr
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.files import atomic_file
 from pcdcube.store.kinds import KINDS
-from pcdcube.store.layout import whole_cube
 from pcdcube.store.location import PathLike
 from pcdcube.store.read import open_store, source_addresses
-from pcdcube.store.schema import CELL_DIMS, speaker_facts
+from pcdcube.store.schema import CELL_DIMS, as_cube, speaker_facts
 from pcdcube.store.side_tables import attached_tables, side_table
 from pcdcube.tables.write import MAX_SHEET_ROWS, write_table
 
@@ -79,7 +78,7 @@ def _pieces(result: xr.Dataset, name: str | None, most_rows: int) -> Iterator[pd
     is_cube = main == "lpcc" and "n_tokens" in result
     dims = CELL_DIMS if is_cube else tuple(map(str, result[main].dims))
     if is_cube:
-        result = whole_cube(result)[["n_tokens", "n_frames", "lpcc"]]
+        result = as_cube(result)[["n_tokens", "n_frames", "lpcc"]]
         rows = int((result.n_tokens > 0).sum())
     else:
         rows = result[main].size

@@ -59,13 +59,6 @@ def as_result(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     return result.assign_attrs(format_version=FORMAT_VERSION, pcdcube_version=__version__)
 
 
-def whole_cube(cube: xr.Dataset) -> xr.Dataset:
-    """Do what `as_cube` does, and tie the facts of a single selected speaker to them again."""
-    whole = as_cube(cube)
-    facts = [] if "speaker" in cube.dims else [n for n, c in whole.coords.items() if not c.dims]
-    return whole.assign_coords({name: whole[name].variable.set_dims("speaker") for name in facts})
-
-
 def result_arrays(result: xr.Dataset) -> list[Array]:
     """Lay out the variables and coordinates of a result."""
     arrays = []
@@ -145,7 +138,7 @@ def _as_dataset(array: xr.DataArray) -> xr.Dataset:
 
 def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:
     """Restore a cube's dimensions and types, which slicing and masking change."""
-    cube = whole_cube(cube)
+    cube = as_cube(cube)
     if empty := [dim for dim, size in cube.lpcc.sizes.items() if not size]:
         raise PcdcubeError(f"The cube is empty: it has no {listing(empty)}.")
     for dim in CELL_DIMS:

@@ -63,7 +63,7 @@ class Folder:
         try:
             return fsspec.url_to_fs(self.address, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            extra = " Run: pip install 'pcdcube[s3]'." if self.address.startswith("s3:") else ""
+            extra = " Run: pip install s3fs." if self.address.startswith("s3:") else ""
             raise PcdcubeError(f"Cannot use {self}: {error}.{extra}") from None
 
     def read(self, key: str) -> bytes | None:

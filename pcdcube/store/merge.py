@@ -11,7 +11,6 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import natural_order
-from pcdcube.store.layout import whole_cube
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.merge_cells import merged_variables
 from pcdcube.store.merge_records import (
@@ -23,14 +22,13 @@ from pcdcube.store.merge_records import (
 from pcdcube.store.read import open_cube
 from pcdcube.store.schema import (
     CELL_DIMS,
+    MAX_SPEAKER_VALUES,
+    as_cube,
     label_array,
     require_same_settings,
     stamp,
 )
 from pcdcube.store.side_tables import with_tables
-
-#: One speaker's cells times the order: a chunk holds whole speakers.
-MAX_SPEAKER_VALUES = 20_000_000
 
 _log = logging.getLogger(__name__)
 
@@ -77,7 +75,7 @@ def _opened(cubes: Iterable[PathLike | xr.Dataset]) -> dict[str, xr.Dataset]:
     opened = {}
     for number, item in enumerate(given, 1):
         if isinstance(item, xr.Dataset):
-            opened[f"cube {number}"] = whole_cube(item)
+            opened[f"cube {number}"] = as_cube(item)
         else:
             opened[f"cube {number} ({Folder.at(item).name})"] = open_cube(item)
     return opened

@@ -138,7 +138,7 @@ def _rename_variables(result: xr.Dataset, renamer: _Renamer) -> xr.Dataset:
     speakers = _speaker_coords(result)
     changed: dict[Any, xr.Variable] = {}
     for name, variable in result.variables.items():
-        if variable.dtype == object and name not in ("vowel", "context", "band"):
+        if variable.dtype.kind in "OUT" and name not in ("vowel", "context", "band"):
             rename = renamer.names.__getitem__ if name in speakers else renamer.label
             labels = label_array(map(rename, variable.values.ravel())).reshape(variable.shape)
             changed[name] = xr.Variable(variable.dims, labels, variable.attrs)

@@ -15,7 +15,7 @@ from pcdcube.store.catalogue import TABLES, Catalogue, read_catalogue, read_chec
 from pcdcube.store.chunks import Grid, Index
 from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import Location, PathLike
-from pcdcube.store.schema import as_cube
+from pcdcube.store.schema import as_cube, with_plottable_labels
 from pcdcube.store.side_tables import with_tables
 
 _NAME_PREFIX = "stored-"
@@ -47,7 +47,7 @@ def open_store(path: PathLike) -> xr.Dataset:
             coords[name] = (dims, _read_whole(catalogue, name), node["attributes"])
         else:
             variables[name] = (dims, _read_lazily(catalogue, name), node["attributes"])
-    result = xr.Dataset(variables, coords, attrs)
+    result = with_plottable_labels(xr.Dataset(variables, coords, attrs))
     result.encoding["source"] = catalogue.location.address
     tables = catalogue.nodes[TABLES]["attributes"]["tables"]
     return with_tables(result, **{name: partial(_read_table, catalogue, name) for name in tables})

@@ -23,6 +23,9 @@ DEFAULT_LABELS = {"session": "1", "repeat": "1", "channel": "default", "context"
 #: Attributes that must agree before cepstra are mixed. An absent one is unknown.
 SETTINGS = ("sample_rate", "order", "frame_length", "frame_step", "pre_emphasis", "window")
 
+#: One speaker's cells times the order: a chunk holds whole speakers.
+MAX_SPEAKER_VALUES = 20_000_000
+
 _CHUNK_BYTES = 16 * 2**20
 
 
@@ -39,13 +42,23 @@ def speakers_per_chunk(sizes: Mapping[Any, int]) -> int:
 
 def stamp(result: xr.Dataset, kind: str, inherited: Mapping[Any, Any], **attrs: Any) -> xr.Dataset:
     """Mark a Dataset as a result of `kind`, with inherited attributes, its own and descriptions."""
-    result = result.copy()
+    result = with_plottable_labels(result)
     result.attrs = {**inherited, **attrs}
     result.attrs.update(kind=kind, format_version=FORMAT_VERSION, pcdcube_version=__version__)
     for name, variable in result.variables.items():
         if entry := VARIABLES.get(str(name)):
             variable.attrs = {key: text for key, text in entry._asdict().items() if text}
     return result
+
+
+def with_plottable_labels(result: xr.Dataset) -> xr.Dataset:
+    """Return a copy whose text indexes have NumPy's string type, which ``.plot()`` insists on."""
+    labels = {
+        dim: (dim, np.array(index.tolist(), str), result[dim].attrs)
+        for dim, index in result.indexes.items()
+        if result.variables[dim].dtype == object and index.inferred_type == "string"
+    }
+    return result.assign_coords(labels).copy()
 
 
 def stamp_array(
@@ -83,8 +96,12 @@ def as_cube(cube: xr.Dataset) -> xr.Dataset:
         )
     if unknown := set(cube.lpcc.dims) - set(CUBE_DIMS):
         raise PcdcubeError(f"A cube has no dimension {listing(unknown)}; select or reduce it.")
+    one_speaker = "speaker" not in cube.dims
     for dim in CUBE_DIMS:
         cube = _with_dimension(cube, dim)
+    if one_speaker:
+        facts = {name: c.variable for name, c in cube.coords.items() if not c.dims}
+        cube = cube.assign_coords({name: fact.set_dims("speaker") for name, fact in facts.items()})
     in_order = all(data.dims[:6] == CELL_DIMS for data in cube.data_vars.variables.values())
     return cube if in_order else cube.transpose(*CUBE_DIMS, ...)
 

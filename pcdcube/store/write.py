@@ -59,8 +59,8 @@ def save(
     --------
     >>> import pcdcube as pc
     >>> pc.save(pc.simulate_cube(4).sel(vowel="a"), "a.zarr")
-    >>> pc.open_cube("a.zarr").vowel.values
-    array(['a'], dtype=object)
+    >>> pc.open_cube("a.zarr").vowel.values.tolist()
+    ['a']
     """
     result = as_result(result)
     target = Folder.at(path)

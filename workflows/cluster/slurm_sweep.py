@@ -1,4 +1,4 @@
-"""Sweep Cllr over bands on SLURM jobs. Needs pip install 'pcdcube[slurm]'.
+"""Sweep Cllr over bands on SLURM jobs. Needs pcdcube's extra ``slurm``.
 
     python workflows/cluster/slurm_sweep.py CUBE OUTPUT --known SEL --questioned SEL --interface ib0
 
