@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from dask.utils import parse_bytes
 
+from pcdcube.analysis.joined import JoinedOnThreads
 from pcdcube.analysis.samples import (
     ContextWeights,
     Sides,
@@ -86,7 +87,8 @@ def pcd(
     form = {"sample_rate": rate, "coefs": coefs, "basis": basis, "scale": scale}
     plan = Plan(_tokens(sides, context_weights), edges.band_lo.values, edges.band_hi.values, form)
     shape = [side.sizes[dim] for side in sides[:2] for dim in ("speaker", "repeat")]
-    data, dims = _distance_cube(plan, shape), ("vowel", "band", *TRIAL_DIMS)
+    data = JoinedOnThreads.of(_distance_cube(plan, shape))
+    dims = ("vowel", "band", *TRIAL_DIMS)
     coords = dict(edges.coords.variables)
     for name, labels in trial_coords(sides).items():
         chunks = {dim: data.chunks[dims.index(str(dim))] for dim in labels.dims}

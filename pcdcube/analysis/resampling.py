@@ -11,10 +11,10 @@ from scipy.special import ndtr, stdtrit
 from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
 from pcdcube.analysis.variance import (
     Observations,
-    _covariances,
-    _partial_sums,
     band_variance,
     fratio,
+    partial_scatter,
+    scatter_covariances,
 )
 from pcdcube.bands import Bands, Basis, Scale
 from pcdcube.errors import PcdcubeError
@@ -128,11 +128,11 @@ def _resampled_scatter(
 def _resampled_block(tokens: np.ndarray, draws: np.ndarray, observations: Observations) -> Any:
     """A resample's sums are those of its speakers, each counted as often as it was drawn."""
     apart = np.moveaxis(tokens[:, :, :, 0, 0], 0, 2)[None]
-    sums = np.moveaxis(_partial_sums(apart, observations)[0], 2, 0)
+    sums = np.moveaxis(partial_scatter(apart, observations)[0], 2, 0)
     flat = sums.reshape(len(sums), -1)
     parts = np.array_split(draws, -(-len(draws) // _RESAMPLES_AT_ONCE))
     totals = np.concatenate([part @ flat for part in parts]).reshape(-1, *sums.shape[1:])
-    covariances = np.moveaxis(_covariances(np.moveaxis(totals, 0, 2)), 2, 0)
+    covariances = np.moveaxis(scatter_covariances(np.moveaxis(totals, 0, 2)), 2, 0)
     return covariances[None, None, :, :, 1:, 1:]
 
 

@@ -67,7 +67,10 @@ def fratio(
     rate = whole.attrs["sample_rate"]
     edges = band_set(bands, rate, whole.vowel.values)
     form = {"basis": basis, "scale": scale}
-    scatter = scatter_matrices(vowel_means(whole, context_weights), observations=observations)
+    tokens = vowel_means(whole, context_weights)
+    if whole.sizes["context"] == 1:  # nothing to average, and a float64 copy would double the time
+        tokens = whole.lpcc.squeeze("context", drop=True)
+    scatter = scatter_matrices(tokens, observations=observations)
     variances = {
         name: band_variance(scatter[name], edges, rate, whole.coef.values, **form)
         for name in ("between", "within")
@@ -94,13 +97,13 @@ def scatter_matrices(
     data = da.asarray(tokens.data).rechunk(dict.fromkeys(range(1, tokens.ndim), -1))
     side = data.shape[-1] + 1
     partial = data.map_blocks(
-        _partial_sums,
+        partial_scatter,
         observations,
         chunks=((1,) * data.numblocks[0], 2, side, *data.shape[3:-1], side),
         meta=np.empty((0,) * data.ndim),
     )
     sums = partial.sum(axis=0, split_every=32)
-    scatter = sums.map_blocks(_covariances, meta=np.empty((0,) * sums.ndim))
+    scatter = sums.map_blocks(scatter_covariances, meta=np.empty((0,) * sums.ndim))
     dims = ("row", *kept, "column")
     coords = {name: c for name, c in tokens.coords.items() if set(c.dims) <= set(kept)}
     variables = {
@@ -130,7 +133,8 @@ def band_variance(
     return variance.assign_coords(edges.coords)
 
 
-def _partial_sums(tokens: np.ndarray, observations: Observations) -> np.ndarray:
+def partial_scatter(tokens: np.ndarray, observations: Observations) -> np.ndarray:
+    """Reduce one chunk of speakers to sums (1, 2, row, ..., column) that add across chunks."""
     if observations == "sessions":
         tokens = average_cells(np.moveaxis(tokens, 2, -2))[:, :, None]
     speakers, sessions, repeats, *kept, width = tokens.shape
@@ -138,7 +142,7 @@ def _partial_sums(tokens: np.ndarray, observations: Observations) -> np.ndarray:
     return np.moveaxis(sums, 0, 2).reshape(1, 2, width + 1, *kept, width + 1)
 
 
-def _covariances(sums: np.ndarray) -> np.ndarray:
+def scatter_covariances(sums: np.ndarray) -> np.ndarray:
     """Turn the sums into covariances in the same layout, with the counts left in the corners."""
     result = sums.copy()
     between, within = np.moveaxis(result, 1, -2)

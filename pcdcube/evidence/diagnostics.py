@@ -17,7 +17,7 @@ import xarray as xr
 from pcdcube.errors import PcdcubeError, require_choice
 from pcdcube.evidence.calibration import fit_fusion
 from pcdcube.evidence.distributions import FAMILIES, fit_distribution
-from pcdcube.evidence.evaluation import _inherited, _trial_array
+from pcdcube.evidence.evaluation import inherited_attrs, trial_array
 from pcdcube.evidence.metrics import LN10, measure
 from pcdcube.store.schema import label_array, stamp
 
@@ -135,7 +135,7 @@ class _Sample(NamedTuple):
 
     @classmethod
     def of(cls, data: xr.DataArray | xr.Dataset, name: str) -> "_Sample":
-        trials = _trial_array(data, name)
+        trials = trial_array(data, name)
         labels = np.concatenate([trials.known_speaker, trials.questioned_speaker])
         known, questioned = np.split(pd.factorize(labels, sort=True)[0], [trials.shape[-4]])
         partners = _partners(known, questioned, trials.shape[-3] * trials.shape[-1])
@@ -144,7 +144,7 @@ class _Sample(NamedTuple):
         paired = _paired(da.asarray(trials.data), partners)
         scores = xr.DataArray(paired, coords, (*kept, "pair", "repeats"))
         first = np.repeat(known, partners.shape[1])
-        return cls(scores, first, questioned[partners].ravel(), _inherited(trials))
+        return cls(scores, first, questioned[partners].ravel(), inherited_attrs(trials))
 
     @property
     def same(self) -> np.ndarray:

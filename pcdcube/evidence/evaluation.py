@@ -86,7 +86,7 @@ def evaluate(
     elif options or model in FEATURE_MODELS:
         needy = listing(options) or f"the model {model}"
         raise PcdcubeError(f"Distances are already made, so {needy} cannot apply. Give the cube.")
-    distances = _trial_array(data, "pcd")
+    distances = trial_array(data, "pcd")
     trials, folds = trials_and_folds(distances, validation)
     steps = score_model(model, validation)
     if plan := plan_of(distances):
@@ -95,7 +95,9 @@ def evaluate(
     else:
         metrics = sweep.stored_metrics(da.asarray(distances.data), trials, steps)
     result = label_metrics(metrics, distances, trials).assign(fold=folds)
-    return stamp(result, "evaluation", _inherited(distances), validation=validation, model=model)
+    return stamp(
+        result, "evaluation", inherited_attrs(distances), validation=validation, model=model
+    )
 
 
 def likelihood_ratios(
@@ -116,14 +118,14 @@ def likelihood_ratios(
     """
     require_choice("validation", validation, _FEWEST_SPEAKERS)
     require_choice("model", model, FAMILIES)
-    scores = _trial_array(distances, "pcd")
+    scores = trial_array(distances, "pcd")
     trials, _ = trials_and_folds(scores, validation)
     log10_lr = sweep.stored_log10_lr(
         da.asarray(scores.data), trials, score_model(model, validation)
     )
     result = xr.DataArray(log10_lr, scores.coords, scores.dims, "log10_lr")
     settings = {"validation": validation, "model": model}
-    return stamp_array(result, "likelihood_ratios", _inherited(scores), **settings)
+    return stamp_array(result, "likelihood_ratios", inherited_attrs(scores), **settings)
 
 
 def performance(log10_lr: xr.DataArray | xr.Dataset) -> xr.Dataset:
@@ -138,10 +140,10 @@ def performance(log10_lr: xr.DataArray | xr.Dataset) -> xr.Dataset:
     >>> pc.performance(pc.likelihood_ratios(d).sum("band", skipna=False)).cllr.dims
     ('vowel',)
     """
-    scores = _trial_array(log10_lr, "log10_lr")
+    scores = trial_array(log10_lr, "log10_lr")
     trials, _ = trials_and_folds(scores, "pooled")
     metrics = sweep.stored_metrics(da.asarray(scores.data), trials, None)
-    return stamp(label_metrics(metrics, scores, trials), "evaluation", _inherited(scores))
+    return stamp(label_metrics(metrics, scores, trials), "evaluation", inherited_attrs(scores))
 
 
 def trials_and_folds(layout: xr.DataArray, validation: Validation) -> tuple[Trials, xr.DataArray]:
@@ -168,7 +170,7 @@ def label_metrics(metrics: da.Array, layout: xr.DataArray, trials: Trials) -> xr
     return xr.Dataset(variables, coords)
 
 
-def _trial_array(data: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
+def trial_array(data: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
     """Return the scores with the four trial dimensions last."""
     if not isinstance(data, xr.DataArray):
         require_kind(data, "pcd" if name == "pcd" else "likelihood_ratios")
@@ -185,6 +187,7 @@ def _trial_array(data: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
     return data if data.dims[-4:] == TRIAL_DIMS else data.transpose(..., *TRIAL_DIMS)
 
 
-def _inherited(scores: xr.DataArray) -> dict[str, Any]:
+def inherited_attrs(scores: xr.DataArray) -> dict[str, Any]:
+    """Return the attributes that `scores` hands on to a result: all but its own description."""
     own = ("long_name", "units", "description")
     return {name: value for name, value in scores.attrs.items() if name not in own}

@@ -152,6 +152,7 @@ def score_model(family: str, validation: str) -> ScoreModel:
 
 
 def fit_gamma(sums: np.ndarray) -> np.ndarray:
+    """Fit shape and scale to n, sum x and sum log x on the last axis; NaN for under two scores."""
     n = np.where(sums[..., 0] > 1, sums[..., 0], np.nan)
     return gamma_from_means(sums[..., 1] / n, sums[..., 2] / n)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.system import CPU_COUNT
 
 from pcdcube.analysis.distance import Plan, Tokens
 from pcdcube.evidence.metrics import LN10, METRICS, tally_metrics
@@ -34,7 +35,10 @@ WHOLE_SLICE_BYTES = 64 * 2**20
 def bands_per_task(vowels: int, bands: int, trials: Trials) -> int:
     """Choose tasks long enough to hide Dask's overhead, and few enough for its scheduler."""
     wanted = max(_TRIALS_PER_TASK // _slice_cost(trials), -(-vowels * bands // _MOST_TASKS), 1)
-    return -(-bands // -(-bands // wanted))
+    tasks = -(-bands // wanted)
+    if tasks > 1:  # leave no core idle in the last round
+        tasks += -tasks % min(CPU_COUNT, tasks)
+    return -(-bands // tasks)
 
 
 def in_parts(metrics: da.Array, trials: Trials) -> da.Array:

@@ -14,17 +14,38 @@ from pcdcube.kernels.lanes import LANES, add_squared_difference, below, load, re
 #: The bound on a distance's relative error from each of the two causes.
 TOLERANCE = 4e-5
 
-_NEGLIGIBLE_AXIS = 1e-11
+_NEGLIGIBLE_AXES = 1e-10
+_ROUNDED_PIVOT = 1e-14
 # Rounding both projections x changes a distance d by at most 4 eps |x| sqrt(d).
 _ROUNDING_LIMIT = (4 * 2.0**-24 / TOLERANCE) ** 2
 
 
 def factor(matrices: np.ndarray) -> np.ndarray:
-    """Return A with A'A = each matrix, longest row first. Narrow bands are too singular for
-    Cholesky."""
-    values, vectors = np.linalg.eigh(matrices)
-    axes = vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
-    return np.ascontiguousarray(axes.swapaxes(-1, -2)[..., ::-1, :])
+    """Return A with A'A = each matrix, its weightiest rows first."""
+    size = matrices.shape[-1]
+    return _pivoted_cholesky(np.array(matrices, float, order="C").reshape(-1, size, size)).reshape(
+        matrices.shape
+    )
+
+
+@ordered_kernel
+def _pivoted_cholesky(remainders: np.ndarray) -> np.ndarray:
+    """A narrow band's matrix is singular: take the largest pivot first, and stop at rounding."""
+    count, size, _ = remainders.shape
+    axes = np.zeros_like(remainders)
+    for index in range(count):
+        rest = remainders[index]
+        least = _ROUNDED_PIVOT * np.diag(rest).max()
+        for axis in axes[index]:
+            pivot = np.diag(rest).argmax()
+            if rest[pivot, pivot] <= least:
+                break
+            for k in range(size):
+                axis[k] = rest[pivot, k] / np.sqrt(rest[pivot, pivot])
+            for j in range(size):
+                for k in range(size):
+                    rest[j, k] = 0 if pivot in (j, k) else rest[j, k] - axis[j] * axis[k]
+    return axes
 
 
 @ordered_kernel
@@ -47,10 +68,10 @@ def distances(
     limits, sums = np.empty(rows, np.float32), np.empty(max(rows, columns))
     narrow = np.empty((rows if columns < LANES else 0, LANES), np.float32)
     for band in range(len(axes)):
-        rank, largest_dropped = _rank(axes[band])
+        rank, dropped = _rank(axes[band])
         _project(axes[band, :rank], known, first_row, sums[:rows], left)
         _project(axes[band, :rank], questioned, first_column, sums[:columns], right)
-        _set_limits(left[:rank], largest_dropped * (2 * radius) ** 2 / TOLERANCE, limits)
+        _set_limits(left[:rank], dropped * (2 * radius) ** 2 / TOLERANCE, limits)
         exact = (axes[band], known, questioned, first_row, first_column)
         _fill(left[:rank], right[:rank], limits, exact, out[band] if columns >= LANES else narrow)
         for row in range(len(narrow)):
@@ -69,16 +90,16 @@ def _aligned(rows: int, columns: int) -> np.ndarray:
 
 @ordered_kernel
 def _rank(axes: np.ndarray) -> tuple[int, float]:
-    """Count the axes that matter, and give the squared length of the next."""
-    first = 0.0
+    """Count the axes that matter, and sum the squared lengths of the others."""
+    lengths = np.zeros(len(axes))
     for axis in range(len(axes)):
-        length = 0.0
         for weight in axes[axis]:
-            length += weight * weight
-        first = max(first, length)
-        if axis and length <= _NEGLIGIBLE_AXIS * first:
-            return axis, length
-    return len(axes), 0.0
+            lengths[axis] += weight * weight
+    rank, dropped = len(axes), 0.0
+    while rank > 1 and dropped + lengths[rank - 1] <= _NEGLIGIBLE_AXES * lengths[0]:
+        rank -= 1
+        dropped += lengths[rank]
+    return rank, dropped
 
 
 @ordered_kernel

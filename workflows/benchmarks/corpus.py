@@ -20,7 +20,7 @@ from parselmouth.praat import call
 
 import pcdcube as pc
 from pcdcube.kernels.lpcc import frame_cepstra
-from workflows.benchmarks.harness import THREADS, Row, race
+from workflows.benchmarks.harness import THREADS, Row, on_threads, race
 
 RATE, ORDER = 8000, 14
 # Praat's Gaussian window is twice as long as it is called, so this reads 25 ms, as ours does.
@@ -42,7 +42,8 @@ def run(folder: Path, quick: bool) -> Iterator[Row]:
     manifest = pc.simulate_corpus(folder / "speech", speakers=2, sample_rate=16000)
     speech = [soundfile.read(path, dtype="float32")[0] for path in manifest.parent.rglob("*.wav")]
     for rate, order in [(RATE, ORDER)] if quick else [(RATE, ORDER), (10000, 12), (16000, 20)]:
-        yield _kernel(soxr.resample(np.concatenate(speech), 16000, rate), rate, order)
+        samples = soxr.resample(np.concatenate(speech), 16000, rate)
+        yield _kernel(np.tile(samples, 1 if quick else 10), rate, order)
     if (data := os.environ.get("PCDCUBE_DATA")) and not quick:
         yield from _builds("AN4", Path(data, "an4/manifest.csv"), folder, rounds=3)
     minutes = 0.5 if quick else 60
@@ -56,11 +57,13 @@ def _kernel(samples: np.ndarray, rate: int, order: int) -> Row:
     window = np.hamming(rate // 40)
     starts = np.arange(0, len(samples) - len(window), rate // 200)
     sound = parselmouth.Sound(samples.astype(float), rate)
-    (ours, cepstra), (theirs, lfcc) = race(
-        partial(frame_cepstra, samples, starts, window, 0.97, order),
+    analyse = partial(frame_cepstra, samples, window=window, pre_emphasis=0.97, order=order)
+    (ours, parts), (theirs, lfcc) = race(
+        partial(on_threads, analyse, np.array_split(starts, THREADS)),  # Praat uses all cores too
         partial(_praat_lfcc, sound, order),
         rounds=7,
     )
+    cepstra = np.concatenate(parts)
     # The windows differ, so only means agree. The tests hold each frame against pysptk.
     np.testing.assert_allclose(cepstra.mean(axis=0), _values(lfcc).mean(axis=1), atol=0.05)
     return Row(f"LPCC kernel, {rate} Hz, order {order}", "Praat", ours, theirs, must=8, goal=12)

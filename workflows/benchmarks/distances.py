@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import pcdcube as pc
 from pcdcube.kernels.distance import distances, factor
 from workflows.benchmarks import peers
-from workflows.benchmarks.harness import Row, race
+from workflows.benchmarks.harness import Row, on_threads, race
 from workflows.benchmarks.sweeps import SIDES, TINY, Shape, matrices_of
 
 SHAPES = [Shape(306, 14, "sliding:300:10"), Shape(1000, 20, "sliding:1000:200")]
@@ -58,7 +58,7 @@ def _cube(shape: Shape) -> Row:
             sides = (side[at[0]] @ axes[at[1]] for side in (known, questioned))
             cdist(*sides, "sqeuclidean", out=out[at])
 
-        peers.on_threads(one_band, np.ndindex(out.shape[:2]))
+        on_threads(one_band, np.ndindex(out.shape[:2]))
         return out[-1, -1].copy()
 
     def ours() -> np.ndarray:

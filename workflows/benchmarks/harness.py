@@ -2,8 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple
+
+from threadpoolctl import ThreadpoolController
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -38,6 +42,18 @@ class Row(NamedTuple):
 
 
 HEADER = "| Job | Against | Ours, s | Theirs, s | Ratio | Must | Goal |\n" + "|---" * 7 + "|"
+
+
+def on_threads(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
+    """Share jobs among as many threads as pcdcube gets, with one BLAS thread each."""
+    with _libraries().limit(limits=1), ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(function, jobs))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, which no program should be charged."""
+    return ThreadpoolController()
 
 
 def race(*programs: Callable[[], Any], rounds: int = 3) -> list[tuple[float, Any]]:

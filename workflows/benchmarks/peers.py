@@ -1,9 +1,6 @@
 """What a capable user would write without pcdcube. These use none of its kernels."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,15 +8,8 @@ from llreval.quick_eval import tarnon_2_eer_cllr_mincllr
 from scipy import special, stats
 from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_limits
 
-from workflows.benchmarks.harness import THREADS
-
-
-def on_threads(function: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
-    """Share jobs among as many threads as pcdcube gets, with one BLAS thread each."""
-    with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(function, jobs))
+from workflows.benchmarks.harness import THREADS, on_threads
 
 
 def read_sides(cube: Path | xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
