@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from dask.utils import parse_bytes
 
-from pcdcube.analysis.joined import JoinedOnThreads
+from pcdcube.analysis.joined import joined_on_threads
 from pcdcube.analysis.samples import (
     ContextWeights,
     Sides,
@@ -87,7 +87,7 @@ def pcd(
     form = {"sample_rate": rate, "coefs": coefs, "basis": basis, "scale": scale}
     plan = Plan(_tokens(sides, context_weights), edges.band_lo.values, edges.band_hi.values, form)
     shape = [side.sizes[dim] for side in sides[:2] for dim in ("speaker", "repeat")]
-    data = JoinedOnThreads.of(_distance_cube(plan, shape))
+    data = joined_on_threads(_distance_cube(plan, shape))
     dims = ("vowel", "band", *TRIAL_DIMS)
     coords = dict(edges.coords.variables)
     for name, labels in trial_coords(sides).items():

@@ -1,4 +1,4 @@
-"""A Dask array whose chunks are joined on every core when it is computed."""
+"""Joining the chunks of a computed Dask array on every core."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -10,17 +10,13 @@ from dask.core import flatten
 from dask.system import CPU_COUNT
 
 
-class JoinedOnThreads(da.Array):
-    """Dask joins chunks on one thread, which takes longer than making chunks of distances."""
+def joined_on_threads(array: da.Array) -> da.Array:
+    """Replace the array's last step: on one thread, it takes longer than making the distances.
 
-    __slots__ = ()
-
-    @classmethod
-    def of(cls, array: da.Array) -> "JoinedOnThreads":
-        return cls(array.dask, array.name, array.chunks, meta=array._meta)
-
-    def __dask_postcompute__(self) -> tuple[Any, tuple[Any, ...]]:
-        return _join, (self.chunks, self.dtype)
+    A subclass would be tidier, but xarray refuses to mix one with plain Dask arrays.
+    """
+    vars(array)["__dask_postcompute__"] = lambda: (_join, (array.chunks, array.dtype))
+    return array
 
 
 def _join(blocks: list[Any], chunks: tuple[tuple[int, ...], ...], dtype: np.dtype) -> np.ndarray:

@@ -29,19 +29,23 @@ def select(cube: xr.Dataset, selection: Selection) -> xr.Dataset:
     """Keep the named labels of dimensions or speaker facts. No dimension is dropped."""
     cube = as_cube(cube)
     names = [*CELL_DIMS, *speaker_facts(cube)]
+    kept: dict[Any, Any] = {}
     for name, wanted in parse_selection(selection).items():
         if name not in names:
             raise PcdcubeError(f"Cannot select by {name!r}; the cube has {listing(names)}.")
-        labels = [clean_label(label) for label in cube[name].values]
+        labels = [clean_label(label) for label in cube.variables[name].values]
         if absent := sorted(set(wanted).difference(labels)):
             raise PcdcubeError(
                 f"The cube has no {name} {listing(absent)}; "
                 f"it has {listing(dict.fromkeys(labels))}."
             )
-        if not wanted:
-            raise PcdcubeError(f"The selection names no {name}.")
-        cube = cube.isel({cube[name].dims[0]: _indexer(np.flatnonzero(np.isin(labels, wanted)))})
-    return cube
+        (dim,) = cube.variables[name].dims
+        kept[dim] = kept.get(dim, True) & np.isin(labels, wanted)
+        if not kept[dim].any():
+            raise PcdcubeError(
+                f"No {dim} fits all of {format_selection(parse_selection(selection))}."
+            )
+    return cube.isel({dim: _indexer(np.flatnonzero(mask)) for dim, mask in kept.items()})
 
 
 def select_sides(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcdcube.evidence.trials import Batch
-from pcdcube.kernels.histogram import BINS, bin_centres, count, drain
+from pcdcube.kernels.histogram import BINS, bin_centres, count
 
 Points = tuple[np.ndarray, np.ndarray]
 
@@ -50,12 +50,10 @@ def tally(batch: Batch) -> Tally:
             different[tile.slices, tile.rows, tile.columns] = tile.scores
         return exact_tally(same, different.reshape(batch.size, -1))
     bins = np.zeros(BINS, np.uint32 if rows * columns < 2**32 else np.int64)
-    points = []
+    points: list[Points] = []
     for tile in batch.tiles(same):
-        for scores in tile.scores:
-            count(scores, bins)
-            if (tile.rows.stop, tile.columns.stop) == (rows, columns):
-                points.append(drain(bins, rows * columns))
+        last = (tile.rows.stop, tile.columns.stop) == (rows, columns)
+        points += count(tile.scores, bins, rows * columns * last)
     return Tally(same, *_padded(points), binned=True)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel
+from pcdcube.kernels.jit import brief_kernel, kernel
 
 _DROPPED_BITS = 14
 _OCTAVE = 1 << (23 - _DROPPED_BITS)
@@ -35,15 +35,23 @@ def _bin_centres(bits: np.ndarray, dropped_bits: int) -> np.ndarray:
 
 
 @kernel
-def count(scores: np.ndarray, bins: np.ndarray) -> None:
-    """Add C-ordered float32 scores to `bins`."""
-    for bits in scores.reshape(-1).view(np.uint32):
-        bins[np.uintp(bits >> _DROPPED_BITS)] += 1
+def count(scores: np.ndarray, bins: np.ndarray, total: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Add each slice of C-ordered float32 scores (slice, row, column) to `bins`.
+
+    If that completes a slice of `total` scores, `bins` is emptied into the centres and counts of
+    those in use. A `total` of 0 means that more of the slice is to come.
+    """
+    points = []
+    for index in range(len(scores)):
+        for bits in scores[index].reshape(-1).view(np.uint32):
+            bins[np.uintp(bits >> _DROPPED_BITS)] += 1
+        if total:
+            points.append(_drain(bins, total))
+    return points
 
 
 @kernel
-def drain(bins: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
-    """Empty `bins`, which hold `total` scores, into the centres and counts of those in use."""
+def _drain(bins: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
     groups = bins.reshape(-1, _GROUP)
     used = np.flatnonzero(_octaves_in_use(bins, total))
     indices = np.empty(len(used) * _OCTAVE + 1, np.uint32)
@@ -87,7 +95,7 @@ def _octaves_in_use(bins: np.ndarray, total: int) -> np.ndarray:
     return used
 
 
-@kernel
+@brief_kernel
 def take_out(
     scores: np.ndarray, rows: np.ndarray, columns: np.ndarray, places: np.ndarray, out: np.ndarray
 ) -> None:

@@ -24,8 +24,13 @@ def ordered_kernel(function: Function) -> Function:
     return _compile(function, {"contract"})
 
 
-def _compile(function: Function, fastmath: set[str]) -> Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+def brief_kernel(function: Function) -> Function:
+    """Compile a kernel that keeps the GIL: winning it back would take longer than the work."""
+    return _compile(function, set(), nogil=False)
+
+
+def _compile(function: Function, fastmath: set[str], nogil: bool = True) -> Function:
+    jit = numba.njit(cache=True, nogil=nogil, error_model="numpy", fastmath=fastmath)
     return cast(Function, jit(function))
 
 

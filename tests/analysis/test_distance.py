@@ -1,3 +1,5 @@
+import pickle
+
 import dask
 import numpy as np
 import pytest
@@ -88,3 +90,9 @@ def test_bad_sides_name_the_cause(cube, known, message):
 def test_frames_chosen_by_speaker_never_feed_a_comparison(cube):
     with pytest.raises(pc.PcdcubeError, match="speakers' labels"):
         pc.pcd(cube.assign_attrs(frame_selection="least"), **SIDES)
+
+
+def test_distances_mix_with_other_lazy_arrays_and_survive_pickling(cube):
+    d = pc.pcd(cube, BANDS, **SIDES)
+    both = xr.Dataset({"d": d, "twice": pickle.loads(pickle.dumps(d)) * 2}).compute()
+    xr.testing.assert_equal(both.d * 2, both.twice)
