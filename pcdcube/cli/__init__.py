@@ -1,5 +1,6 @@
 """The command line: argument parsing and printing only."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,6 +9,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.version import __version__
+
+# At Python's default, a short command spends a good part of its time collecting imported modules.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 # Command, module and function, in working order.
 _COMMANDS = [
@@ -35,15 +39,13 @@ def _app() -> App:
     app = App(
         name="pcdcube",
         help="Sub-band voice comparison on labelled cubes of LP cepstra.",
+        help_format="plaintext",  # Markdown would load a parser and a highlighter first
         version=__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
     for position, (name, module, function) in enumerate(_COMMANDS):
-        try:
-            command = getattr(import_module(f"pcdcube.cli.{module}"), function)
-        except (ImportError, AttributeError):
-            continue
+        command = getattr(import_module(f"pcdcube.cli.{module}"), function)
         app.command(command, name=name, sort_key=position)
     app.register_install_completion_command()
     return app
@@ -51,6 +53,7 @@ def _app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. Bad input exits with 2 and one message; Ctrl-C exits with 130."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         _app()(arguments, exit_on_error=False, print_error=False)
     except (PcdcubeError, CycloptsError, OSError) as error:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from workflows.benchmarks.harness import HEADER, THREADS
 
-GROUPS = ("sweeps", "distances", "fratios", "corpus", "scale")
+GROUPS = ("sweeps", "distances", "fratios", "corpus", "scale", "commands")
 
 
 def main() -> None:

@@ -1,12 +1,16 @@
 """Timing two programs side by side, and printing the ratio beside its target."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+import psutil
 from threadpoolctl import ThreadpoolController
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -68,3 +72,19 @@ def race(*programs: Callable[[], Any], rounds: int = 3) -> list[tuple[float, Any
             result = program()
             best[index] = (min(best[index][0], time.perf_counter() - start), result)
     return best
+
+
+def command_row(job: str, arguments: list[object]) -> str:
+    """Time a pcdcube command, sampling the resident memory of all its processes."""
+    start, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", "pcdcube", *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"{job} exited with {process.returncode}")
+    seconds = time.perf_counter() - start
+    return f"| {job} | | {seconds:.3g} | | peak {peak / 1e9:.2f} GB | | |"

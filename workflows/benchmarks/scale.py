@@ -1,20 +1,15 @@
 """Jobs far larger than memory, on local clusters with small workers."""
 
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import psutil
 import xarray as xr
 
 import pcdcube as pc
 from pcdcube.cluster import computing
-from workflows.benchmarks.harness import Row, race
-from workflows.benchmarks.sweeps import PAPER, SIDES, TINY, Shape
+from workflows.benchmarks.harness import Row, command_row, race
+from workflows.benchmarks.sweeps import PAPER, SIDE_OPTIONS, SIDES, TINY, Shape
 
 SMALL_WORKERS = ["--workers", "2", "--memory-limit", "1GB"]
 
@@ -54,31 +49,16 @@ def _trials(shape: Shape) -> int:
 
 
 def _memory(folder: Path) -> Iterator[str]:
-    sides = [part for side, labels in SIDES.items() for part in (f"--{side}", labels)]
     sweep = ["evaluate", _cube(folder, 6000), folder / "e.zarr", "--bands", "sliding:300:100"]
-    yield _measured("`pcdcube evaluate`, 6,000 speakers, 38 bands, threads", [*sweep, *sides])
+    yield command_row(
+        "`pcdcube evaluate`, 6,000 speakers, 38 bands, threads", [*sweep, *SIDE_OPTIONS]
+    )
     cube, halves = pc.simulate_cube(204_000, contexts=11), [folder / "a.zarr", folder / "b.zarr"]
     pc.save(cube.isel(speaker=slice(102_000)), halves[0])
     pc.save(cube.isel(speaker=slice(102_000, None)), halves[1])
     merged = folder / "merged.zarr"
-    yield _measured(
+    yield command_row(
         "`pcdcube merge`, 5 GB, two 1 GB workers", ["merge", *halves, merged, *SMALL_WORKERS]
     )
     fratio = ["fratio", merged, folder / "f.zarr", "--bands", "sliding:300:10", *SMALL_WORKERS]
-    yield _measured("`pcdcube fratio`, 5 GB, two 1 GB workers", fratio)
-
-
-def _measured(job: str, arguments: list[object]) -> str:
-    """Run a command, sampling the resident memory of all its processes."""
-    start, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "pcdcube", *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.05)
-    if process.returncode:
-        raise RuntimeError(f"{job} exited with {process.returncode}")
-    seconds = time.perf_counter() - start
-    return f"| {job} | | {seconds:.3g} | | peak memory {peak / 1e9:.2f} GB in all | | |"
+    yield command_row("`pcdcube fratio`, 5 GB, two 1 GB workers", fratio)

@@ -14,6 +14,7 @@ from workflows.benchmarks import peers
 from workflows.benchmarks.harness import THREADS, Row, race
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
+SIDE_OPTIONS = [f"--{side}={labels}" for side, labels in SIDES.items()]
 
 
 class Shape(NamedTuple):
