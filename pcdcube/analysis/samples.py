@@ -1,6 +1,6 @@
 """Choosing the known and the questioned samples of a comparison, and averaging their contexts."""
 
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -10,10 +10,9 @@ import xarray as xr
 from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.kernels.means import average_cells
 from pcdcube.labels import Selection, clean_label, format_selection, parse_selection
-from pcdcube.store.schema import CELL_DIMS, as_cube, speaker_facts
+from pcdcube.store.schema import CELL_DIMS, Result, as_cube, speaker_facts
 
 ContextWeights = Literal["equal", "tokens"]
-Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 
 class Sides(NamedTuple):

@@ -16,7 +16,14 @@ from pcdcube.evidence.metrics import METRICS
 from pcdcube.evidence.score_models import score_model
 from pcdcube.evidence.trials import Trials
 from pcdcube.labels import Selection
-from pcdcube.store.schema import TRIAL_DIMS, require_kind, sole_variable, stamp, stamp_array
+from pcdcube.store.schema import (
+    TRIAL_DIMS,
+    require_kind,
+    sole_variable,
+    stamp,
+    stamp_array,
+    with_plottable_labels,
+)
 
 Validation = Literal["speakers", "pooled"]
 FEATURE_MODELS = ("two-covariance", "mvkd")
@@ -152,7 +159,7 @@ def trials_and_folds(layout: xr.DataArray, validation: Validation) -> tuple[Tria
     both = len(set(known) & set(questioned))
     if both < _FEWEST_SPEAKERS[validation]:
         raise PcdcubeError(
-            f"The known and questioned sides have {both} speakers in common, but "
+            f"The known and questioned sides have too few speakers in common ({both}): "
             f"validation={validation!r} needs at least {_FEWEST_SPEAKERS[validation]}."
         )
     folds = assign_folds([*known, *questioned], FOLDS if validation == "speakers" else 1)
@@ -184,6 +191,7 @@ def trial_array(data: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
         raise PcdcubeError(f"There are no trials: the sizes are {dict(data.sizes)}.")
     if dropped := [dim for dim in TRIAL_DIMS if dim not in data.dims]:
         data = data.expand_dims(dropped)
+    data = with_plottable_labels(data)
     return data if data.dims[-4:] == TRIAL_DIMS else data.transpose(..., *TRIAL_DIMS)
 
 

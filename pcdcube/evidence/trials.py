@@ -45,7 +45,7 @@ class Trials:
         """Read the trials from the four trial coordinates of `layout`."""
         rows, columns = (
             np.repeat(
-                folds.indexes["speaker"].get_indexer(layout[f"{role}_speaker"].values.astype(str)),
+                folds.indexes["speaker"].get_indexer(layout[f"{role}_speaker"].values),
                 layout.sizes[f"{role}_repeat"],
             )
             for role in ("known", "questioned")

@@ -6,10 +6,17 @@ left out, could cost more than `TOLERANCE` of its distance is taken again in flo
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pcdcube.kernels.jit import ordered_kernel
-from pcdcube.kernels.lanes import LANES, add_squared_difference, below, load, repeat, store
+from pcdcube.kernels.lanes import (
+    LANES,
+    add_squared_difference,
+    below,
+    first_lane,
+    load,
+    repeat,
+    store,
+)
 
 #: The bound on a distance's relative error from each of the two causes.
 TOLERANCE = 4e-5
@@ -162,7 +169,7 @@ def _fill(
             close = below(sum_a, limit) | below(sum_b, limit)
             close |= below(sum_c, limit) | below(sum_d, limit)
             while close:
-                column = at + trailing_zeros(close)
+                column = at + first_lane(close)
                 close &= close - 1
                 for row in range(a, d + 1):
                     if out[row, column] < limits[row]:

@@ -93,3 +93,13 @@ def below(_: Any, values: Any, limits: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(_lanes, _lanes), emit
+
+
+@_intrinsic
+def first_lane(_: Any, bits: Any) -> Any:
+    """Return the lowest lane that is set in a result of `below`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(False))
+
+    return types.int64(types.int64), emit

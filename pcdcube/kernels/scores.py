@@ -71,8 +71,8 @@ def point_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
             count = float(weights[point]) if value == value else 0.0
             value = value if value == value else _ONE
             n += count
-            total += count * value
-            logs += count * fast_log(value)
+            total += count * float(value)
+            logs += count * float(fast_log(value))
         sums[row, 0], sums[row, 1], sums[row, 2] = n, total, logs
     return sums
 
@@ -95,7 +95,7 @@ def cost_sums(log_lr: np.ndarray, counts: np.ndarray, truth: int) -> np.ndarray:
             n += count
             cost += count * float(_softplus(-sign * value))
             correct += count if sign * value > _ZERO else 0.0
-            total += count * value
+            total += count * float(value)
         sums[row, 0], sums[row, 1], sums[row, 2], sums[row, 3] = n, cost, correct, total
     return sums
 

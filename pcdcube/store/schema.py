@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -10,6 +10,8 @@ import xarray as xr
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.kinds import KINDS, VARIABLES
 from pcdcube.version import __version__
+
+Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 FORMAT_VERSION = 1
 
@@ -22,6 +24,9 @@ DEFAULT_LABELS = {"session": "1", "repeat": "1", "channel": "default", "context"
 
 #: Attributes that must agree before cepstra are mixed. An absent one is unknown.
 SETTINGS = ("sample_rate", "order", "frame_length", "frame_step", "pre_emphasis", "window")
+
+#: The attributes that an LPCC table may state in columns. Its order shows in its coefficients.
+TABLE_SETTINGS = (*(name for name in SETTINGS if name != "order"), "min_duration", "max_duration")
 
 #: One speaker's cells times the order: a chunk holds whole speakers.
 MAX_SPEAKER_VALUES = 20_000_000
@@ -42,23 +47,34 @@ def speakers_per_chunk(sizes: Mapping[Any, int]) -> int:
 
 def stamp(result: xr.Dataset, kind: str, inherited: Mapping[Any, Any], **attrs: Any) -> xr.Dataset:
     """Mark a Dataset as a result of `kind`, with inherited attributes, its own and descriptions."""
-    result = with_plottable_labels(result)
+    result = with_plottable_labels(result).copy()
     result.attrs = {**inherited, **attrs}
     result.attrs.update(kind=kind, format_version=FORMAT_VERSION, pcdcube_version=__version__)
     for name, variable in result.variables.items():
         if entry := VARIABLES.get(str(name)):
             variable.attrs = {key: text for key, text in entry._asdict().items() if text}
+        elif name in result.coords and _describes_speakers(name, variable):
+            variable.attrs = {"long_name": str(name).replace("_", " "), **variable.attrs}
     return result
 
 
-def with_plottable_labels(result: xr.Dataset) -> xr.Dataset:
-    """Return a copy whose text indexes have NumPy's string type, which ``.plot()`` insists on."""
+def _describes_speakers(name: Any, coordinate: xr.Variable) -> bool:
+    return coordinate.ndim == 1 and coordinate.dims[0] in {"speaker", *TRIAL_DIMS[::2]} - {name}
+
+
+def with_plottable_labels(result: Result) -> Result:
+    """Give labels NumPy's fixed-width string type, the only text that ``.plot()`` takes.
+
+    Numbers that label speakers, sessions and the like become text too.
+    """
     labels = {
         dim: (dim, np.array(index.tolist(), str), result[dim].attrs)
         for dim, index in result.indexes.items()
-        if result.variables[dim].dtype == object and index.inferred_type == "string"
+        if result.coords.variables[dim].dtype.kind != "U"
+        and index.nlevels == 1
+        and (dim in (*CELL_DIMS, *TRIAL_DIMS) or index.inferred_type == "string")
     }
-    return result.assign_coords(labels).copy()
+    return result.assign_coords(labels) if labels else result
 
 
 def stamp_array(
@@ -99,6 +115,7 @@ def as_cube(cube: xr.Dataset) -> xr.Dataset:
     one_speaker = "speaker" not in cube.dims
     for dim in CUBE_DIMS:
         cube = _with_dimension(cube, dim)
+    cube = with_plottable_labels(cube)
     if one_speaker:
         facts = {name: c.variable for name, c in cube.coords.items() if not c.dims}
         cube = cube.assign_coords({name: fact.set_dims("speaker") for name, fact in facts.items()})

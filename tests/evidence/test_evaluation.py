@@ -3,6 +3,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 
 import pcdcube as pc
 from pcdcube.evidence import sweep
@@ -154,13 +155,31 @@ def test_performance_keeps_ties_and_infinities(speakers):
     assert [certain.cllr, certain.cllr_min, certain.eer] == pytest.approx([0, 0, 0])
 
 
+@pytest.mark.parametrize("model", ["gamma", "two-covariance"])
+def test_labels_may_come_from_plain_xarray_or_be_numbers(model, tmp_path):
+    cube = pc.simulate_cube(12, vowels="a")
+    pc.save(cube, tmp_path / "cube.zarr")
+    numbered = cube.assign_coords(speaker=range(1, 13), session=[1, 2])
+    expected = pc.evaluate(cube, model=model, **SIDES).cllr.compute()
+    for other in (xr.open_zarr(tmp_path / "cube.zarr"), numbered):
+        xr.testing.assert_allclose(pc.evaluate(other, model=model, **SIDES).cllr, expected)
+
+
+def test_results_plot_as_they_are(tmp_path):
+    pc.save(pc.evaluate(distances(SMALL)), tmp_path / "cllr.zarr")
+    cllr = pc.open_store(tmp_path / "cllr.zarr").cllr.sel(vowel="a")
+    (line,) = cllr.plot(ax=Figure().subplots())
+    assert list(line.get_xdata()) == ["1900-2200", "full"]
+    assert line.axes.get_ylabel() == "Cllr [bit]"
+
+
 def test_bad_calls_name_the_cause():
     d = distances(SMALL)
     for call, message in [
         (lambda: pc.evaluate(d, validation="loo"), "speakers, pooled"),
         (lambda: pc.evaluate(d, bands="full"), "bands cannot apply"),
         (lambda: pc.evaluate(d, model="mvkd"), "Give the cube"),
-        (lambda: pc.evaluate(distances(3)), "3 speakers in common"),
+        (lambda: pc.evaluate(distances(3)), r"speakers in common \(3\)"),
         (lambda: pc.evaluate(pc.fratio(pc.simulate_cube(4))), "store of F-ratios"),
         (lambda: pc.performance(d), "Expected log10_lr"),
         (lambda: pc.evaluate(d.sum("band")).compute(), "skipna=False"),
