@@ -64,14 +64,19 @@ def manifest(
     output = output or folder / "manifest.csv"
     table = pc.draft_manifest(folder, pattern, output, overwrite=overwrite)
     labelled = int((table["labels"] != "").sum()) if "labels" in table else 0
+    named = table.columns.difference(["file", "labels"], sort=False)
+    found = {name: table[name].unique().tolist() for name in named}
     summary = {
         "manifest": str(output),
         "recordings": len(table),
         "with_label_files": labelled,
         "speakers": table["speaker"].nunique(),
+        "columns": found,
         "not_matching": table.attrs["skipped"],
     }
     if not as_json:
+        # A few labels of each column show at once whether the pattern cut the names as meant.
+        summary["columns"] = {name: listing(labels, 4) for name, labels in found.items()}
         summary["not_matching"] = listing(table.attrs["skipped"], 3) or None
     print_summary(summary, as_json=as_json)
 
@@ -158,6 +163,8 @@ def import_table(
     frame_step: float | None = None,
     pre_emphasis: float | None = None,
     window: str | None = None,
+    synthetic: bool = False,
+    simulated_channels: str = "",
     labelling: Labelling = _AS_GIVEN,
     where: Compute = THREADS,
     overwrite: Overwrite = False,
@@ -183,6 +190,10 @@ def import_table(
         Its pre-emphasis coefficient, if known.
     window
         Its window, such as hamming, if known.
+    synthetic
+        Mark the data as not real speech, so that reports say so.
+    simulated_channels
+        Mark these channels as made from another's audio, as in gsm,amr.
     """
     make = partial(
         pc.import_table,
@@ -193,6 +204,8 @@ def import_table(
         frame_step=frame_step,
         pre_emphasis=pre_emphasis,
         window=window,
+        synthetic=synthetic,
+        simulated_channels=simulated_channels,
     )
     _save(make, table, cube, where, overwrite=overwrite, as_json=as_json)
 

@@ -4,7 +4,6 @@ import math
 import uuid
 from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -16,6 +15,7 @@ from dask.task_spec import Task, TaskRef
 
 from pcdcube.corpus.axes import Axes
 from pcdcube.store.schema import CELL_DIMS, CUBE_DIMS, speakers_per_chunk, stamp
+from pcdcube.store.speaker_blocks import SpeakerBlocks
 
 #: How many steady frames a cell keeps on request.
 CANDIDATES = 4
@@ -70,11 +70,9 @@ def assemble(
         keys = [*(needs[block] or [batches[0].tokens.key]), *(check.key for check in checks)]
         layer[name, block] = Task((name, block), fill, *map(TaskRef, keys))
     inputs: list[Any] = [*checks, *(batch.tokens for batch in batches)]
-    blocks = HighLevelGraph.from_collections(name, layer, inputs)
-    chunks = {dim: (size,) for dim, size in sizes.items()}
-    chunks |= {"speaker": lengths, "candidate": (CANDIDATES,)}
+    blocks = SpeakerBlocks(HighLevelGraph.from_collections(name, layer, inputs), name, lengths)
     variables = {
-        variable: (dims, _lazy_variable(blocks, name, variable, [chunks[d] for d in dims], dtype))
+        variable: blocks.variable(variable, dims, sizes | {"candidate": CANDIDATES}, dtype)
         for variable, (dims, dtype) in _VARIABLES.items()
         if candidates or variable != "candidates"
     }
@@ -82,16 +80,6 @@ def assemble(
     if candidates:
         coords["candidate"] = np.arange(1, CANDIDATES + 1)
     return stamp(xr.Dataset(variables, coords), "cube", attrs)
-
-
-def _lazy_variable(
-    blocks: HighLevelGraph, source: str, variable: str, chunks: list[tuple[int, ...]], dtype: Any
-) -> da.Array:
-    name = f"{variable}-{source}"
-    keys: list[Any] = [(name, block, *[0] * (len(chunks) - 1)) for block in range(len(chunks[0]))]
-    layer = {key: Task(key, itemgetter(variable), TaskRef((source, key[1]))) for key in keys}
-    graph = HighLevelGraph({**blocks.layers, name: layer}, {**blocks.dependencies, name: {source}})
-    return da.Array(graph, name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))
 
 
 def _fill_block(first: int, shape: tuple[int, ...], *inputs: Any) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ from pcdcube.corpus.channels import parse_channels
 from pcdcube.corpus.ledger import Account, account, all_exclusions, checked_sources, nothing_left
 from pcdcube.corpus.manifest import Manifest, read_manifest
 from pcdcube.corpus.measure import PLANNED, Job, Meter
-from pcdcube.corpus.provenance import file_hash, source_digest
+from pcdcube.corpus.provenance import source_digest
 from pcdcube.corpus.settings import Analysis
 from pcdcube.corpus.survey import Survey, survey
 from pcdcube.corpus.token_plan import plan_tokens
@@ -128,11 +128,11 @@ def manifest_cube(
     cells = np.column_stack([axes.cells(labels) for labels in copies])
     batches, accounts = _tasks(meter, found, names, _jobs(tokens, cells, found), axes)
     sources = delayed(partial(checked_sources, manifest.path))(*accounts)
-    tables = [manifest.path, *([Path(speakers).expanduser()] if speakers else [])]
-    attrs = meter.analysis.attrs | plan.choice.attrs | _simulation_attrs(channels, meter.seed)
-    attrs["source_digest"] = source_digest([*found.hashes.values(), *map(file_hash, tables)])
-    if manifest.synthetic:
-        attrs["synthetic"] = True
+    attrs = meter.analysis.attrs | plan.choice.attrs
+    added = [label for new in channels for label in new.values()]
+    attrs |= manifest.marks.attrs(axes.labels["channel"], added)
+    attrs |= {"channel_seed": meter.seed} if added else {}
+    attrs["source_digest"] = source_digest(filter(None, [*manifest.files, speakers]), found.hashes)
     cube = assemble(batches, axes, attrs, candidates=meter.candidates, checks=[sources])
     excluded = excluded.assign(file=names[excluded["recording"]], session=axes.sessions(excluded))
     return with_tables(
@@ -172,11 +172,6 @@ def _simulated_labels(recorded: list[str], simulated: Sequence[str]) -> list[dic
             "the simulated one. Rename it in the manifest."
         )
     return labels
-
-
-def _simulation_attrs(channels: list[dict[str, str]], seed: int) -> dict[str, Any]:
-    labels = [label for new in channels for label in new.values()]
-    return {"simulated_channels": ",".join(labels), "channel_seed": seed} if labels else {}
 
 
 def _jobs(tokens: pd.DataFrame, cells: np.ndarray, found: Survey) -> dict[int, Job]:

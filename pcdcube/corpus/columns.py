@@ -11,10 +11,17 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.kinds import VARIABLES
-from pcdcube.store.schema import CELL_DIMS, DEFAULT_LABELS, SETTINGS, label_array, stamp
+from pcdcube.store.schema import (
+    CELL_DIMS,
+    DEFAULT_LABELS,
+    SETTINGS,
+    TABLE_SETTINGS,
+    label_array,
+    stamp,
+)
 from pcdcube.tables import RowFaults, TableReader, read_table
 
-_RESERVED = {*VARIABLES, *SETTINGS, "band", "synthetic"}
+_RESERVED = {*VARIABLES, *SETTINGS, *TABLE_SETTINGS, "band", "synthetic", "simulated"}
 _DECORATION = re.compile(r"[_.-]?(id|no|nr|num|number|name|label|time)\.?$|_\(?(ms|s|sec)\)?$")
 _SYNONYMS = dict.fromkeys(["begin", "beg", "tmin", "xmin"], "start")
 _SYNONYMS |= dict.fromkeys(["rep", "repetition"], "repeat") | {"textgrid": "labels"}

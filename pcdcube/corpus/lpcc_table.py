@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,12 @@ from dask import delayed
 from pcdcube.corpus.assembly import Batch, Tokens, assemble
 from pcdcube.corpus.axes import Axes, LabelCensus
 from pcdcube.corpus.columns import LabelColumns, SpeakerFacts, refuse_misspelt
-from pcdcube.corpus.provenance import exclusion_table, file_hash, source_digest
+from pcdcube.corpus.provenance import exclusion_table, source_digest
 from pcdcube.corpus.settings import require_in_range
+from pcdcube.corpus.stated import Marks, with_stated_settings
 from pcdcube.corpus.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
 from pcdcube.errors import PcdcubeError, listing
+from pcdcube.labels import clean_label
 from pcdcube.store.schema import CELL_DIMS
 from pcdcube.store.side_tables import with_tables
 from pcdcube.tables import RowFaults, TableReader, numbers
@@ -43,6 +45,8 @@ def import_table(
     frame_step: float | None = None,
     pre_emphasis: float | None = None,
     window: str | None = None,
+    synthetic: bool = False,
+    simulated_channels: str | Sequence[str] = (),
     vowels: Vowels = None,
     label_map: LabelMap = None,
     speakers: str | Path | None = None,
@@ -59,7 +63,11 @@ def import_table(
     sample_rate
         The rate in Hz at which the cepstra were computed. It sets the frequency of every band.
     frame_length, frame_step, pre_emphasis, window
-        The other settings of that analysis, with times in seconds. Unknown unless given.
+        The other settings of that analysis, with times in seconds. Unknown unless given here
+        or in columns of those names, as `export` writes them. The two must agree.
+    synthetic, simulated_channels
+        Mark the data as not real speech, or these channels as made from another's audio, so that
+        reports say so. The columns `synthetic` and `simulated` (yes or no) do the same.
     vowels, label_map, speakers, number_sessions
         As for `build`.
 
@@ -76,12 +84,17 @@ def import_table(
         "pre_emphasis": pre_emphasis,
         "window": window and window.lower(),
     }
+    if isinstance(simulated_channels, str):
+        simulated_channels = simulated_channels.split(",")
     return table_cube(
         path,
         {name: value for name, value in given.items() if value is not None},
         VowelChoice.parse(vowels, label_map),
         speakers=speakers,
         number_sessions=number_sessions,
+        marks=Marks(
+            synthetic=synthetic, simulated=filter(None, map(clean_label, simulated_channels))
+        ),
     )
 
 
@@ -92,21 +105,29 @@ def table_cube(
     *,
     speakers: str | Path | None = None,
     number_sessions: bool = False,
+    marks: Marks | None = None,
     sample: str | None = None,
 ) -> xr.Dataset:
-    """Do the work of `import_table`. A case's `sample` may lack vowels and a speaker column."""
+    """Do the work of `import_table`.
+
+    A case's `sample` may lack vowels and a speaker column. Its columns are checked against
+    `settings`, but add none.
+    """
     table = _Table.open(path, choice, {"speaker": sample} if sample else {})
     attrs = {**settings, "order": len(table.coefs)}
     require_in_range(attrs)
-    scan = _Scan(table, attrs)
+    scan = _Scan(table, attrs, marks or Marks())
+    attrs = attrs if sample else scan.settings
+    require_in_range(attrs)
     choice.require_found(scan.labels, path, each=not sample)
     if not scan.census.tokens:
         raise PcdcubeError(f"No row of {path} has cepstra: its columns c1, c2, ... are empty.")
     axes = scan.census.axes(attrs["order"], number_sessions=number_sessions)
     if speakers:
         scan.facts.add_table(speakers, axes.labels["speaker"])
-    digest = source_digest(map(file_hash, map(Path, filter(None, [table.reader.path, speakers]))))
-    cube = assemble(scan.batches(axes), axes, attrs | choice.attrs | {"source_digest": digest})
+    attrs |= choice.attrs | scan.marks.attrs(axes.labels["channel"])
+    attrs["source_digest"] = source_digest(filter(None, [table.reader.path, speakers]))
+    cube = assemble(scan.batches(axes), axes, attrs)
     return with_tables(
         scan.facts.attach(cube),
         exclusions=exclusion_table(scan.excluded),
@@ -201,7 +222,8 @@ def _counts(piece: pd.DataFrame, name: str, needed: np.ndarray, faults: RowFault
 class _Scan:
     """One pass over the table, which checks every row and learns the labels."""
 
-    def __init__(self, table: _Table, settings: Mapping[str, Any]) -> None:
+    def __init__(self, table: _Table, settings: dict[str, Any], marks: Marks) -> None:
+        self.settings, self.marks = settings, marks
         self.census = LabelCensus()
         others = [name for name in table.reader.columns if not re.fullmatch(r"c\d+", name)]
         self.facts = SpeakerFacts(name for name in others if name not in ("file", "start", "end"))
@@ -213,7 +235,7 @@ class _Scan:
         faults = RowFaults(table.reader.path)
         columns = LabelColumns(table.defaults, faults)
         for place, piece in table.reader.pieces(table.numeric):
-            _require_settings(piece, settings)
+            self.settings = with_stated_settings(self.settings, piece)
             piece = columns.fill(piece)
             self._add(piece, table.parse(piece, faults), place)
         columns.note_gaps()
@@ -236,6 +258,7 @@ class _Scan:
         self.labels.update(pd.unique(written))
         self.unmatched.update(written[~matched])
         self.facts.add(piece)
+        self.marks.add(piece)
         kept = rows.labels[rows.kept]
         self.census.add(kept)
         self.census.keep_speakers(piece["speaker"].unique())
@@ -244,14 +267,3 @@ class _Scan:
             self.excluded.append(empty.reset_index().assign(file=name, reason="no cepstrum"))
         again = place if piece.index[0] > _KEPT_ROWS else None
         self._pieces.append((again or rows, kept["speaker"].unique()))
-
-
-def _require_settings(piece: pd.DataFrame, settings: Mapping[str, Any]) -> None:
-    """Refuse a table that states, in a column, another setting than it is imported with."""
-    for name in piece.columns.intersection(list(settings)).difference(["window"]):
-        stated = numbers(piece.drop_duplicates(name), [name], allow_blank=True)
-        if len(other := stated[np.abs(stated - settings[name]) > 1e-9]):
-            raise PcdcubeError(
-                f"{piece.attrs['path']} gives its {name} as {other[0]:g}, "
-                f"but {settings[name]:g} is expected."
-            )

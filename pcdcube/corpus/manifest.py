@@ -1,18 +1,15 @@
 """Reading a manifest: which recordings, whose they are, and where their vowels are marked."""
 
-import os
-import unicodedata
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from pcdcube.corpus.columns import LabelColumns, SpeakerFacts, refuse_misspelt
-from pcdcube.corpus.label_files import labels_beside
+from pcdcube.corpus.finder import Finder
+from pcdcube.corpus.stated import Marks
 from pcdcube.errors import PcdcubeError
 from pcdcube.store.schema import CELL_DIMS
 from pcdcube.tables import RowFaults, TableReader, numbers
@@ -36,7 +33,13 @@ class Manifest:
     rows: pd.DataFrame
     facts: SpeakerFacts
     faults: RowFaults
-    synthetic: bool
+    marks: Marks
+
+    @property
+    def files(self) -> list[str]:
+        """The manifest itself, and then each recording with its label file, in row order."""
+        named = self.rows[["path", "labels"]].drop_duplicates().to_numpy()
+        return [str(self.path), *filter(None, named.flat)]
 
     def name_of(self, path: str) -> str:
         """Name a file as a store may record it: relative to the manifest, or by its last name."""
@@ -47,6 +50,11 @@ class Manifest:
 
 def read_manifest(path: str | Path, *, speaker: str | None = None) -> Manifest:
     """Read a manifest and find its files. `speaker` stands in for that column if it is absent."""
+    if Path(path).expanduser().is_dir():
+        raise PcdcubeError(
+            f"{path} is a folder; expected a manifest, which is a table of recordings. "
+            "Draft one from their names with pcdcube manifest FOLDER PATTERN."
+        )
     reader = TableReader.open(path, ["file"] if speaker else ["file", "speaker"])
     refuse_misspelt(reader, [*CELL_DIMS, *_TEXT_COLUMNS, *_TIMES])
     pieces = (piece for _, piece in reader.pieces(numeric=_TIMES))
@@ -62,19 +70,19 @@ def manifest_of(
     labels = LabelColumns(defaults, faults)
     facts = SpeakerFacts(name for name in columns if name not in (*_TEXT_COLUMNS, *_TIMES))
     path = path.parent.resolve() / path.name
-    finder = _Finder(path.parent)
-    parts, synthetic = [], False
+    finder = Finder(path.parent)
+    parts, marks = [], Marks()
     for piece in pieces:
-        absent = [name for name in (*_TEXT_COLUMNS, *_TIMES, "synthetic") if name not in piece]
+        absent = [name for name in (*_TEXT_COLUMNS, *_TIMES) if name not in piece]
         piece = labels.fill(piece.assign(**dict.fromkeys(absent, "")))
         facts.add(piece)
-        synthetic |= any(mark.lower() in ("yes", "true", "1") for mark in set(piece["synthetic"]))
+        marks.add(piece)
         parts.append(_sound_rows(piece, finder, faults))
     labels.note_gaps()
-    return Manifest(path, pd.concat(parts), facts, faults, synthetic)
+    return Manifest(path, pd.concat(parts), facts, faults, marks)
 
 
-def _sound_rows(piece: pd.DataFrame, finder: "_Finder", faults: RowFaults) -> pd.DataFrame:
+def _sound_rows(piece: pd.DataFrame, finder: Finder, faults: RowFaults) -> pd.DataFrame:
     start, end = numbers(piece, _TIMES, allow_blank=True, faults=faults).T
     timed, named = ~np.isnan(start), piece["vowel"].to_numpy() != ""
     sound = ~np.isinf(start) & ~np.isinf(end)
@@ -117,55 +125,3 @@ def _track_number(text: str) -> int:
     if text.lower() not in _TRACKS:
         raise PcdcubeError(f"track is {text!r}; expected 1 or left, 2 or right, and so on.")
     return _TRACKS[text.lower()]
-
-
-class _Finder:
-    """Finds files as Windows and macOS name them, where case and accents' encoding are ignored."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._entries = cache(_entries_by_stem)
-
-    def find(self, written: str) -> str:
-        if not written:
-            raise PcdcubeError("file is empty; every row needs one.")
-        path = self._folder / written.replace("\\", "/")
-        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name too long)
-            path = self._respelt(path)
-        if not os.path.isfile(path):  # noqa: PTH113
-            windows = PureWindowsPath(written).drive
-            advice = "Write it relative to the manifest." if windows else f"Looked for {path}."
-            raise PcdcubeError(f"{written} does not exist. {advice}")
-        return str(path)
-
-    def beside(self, recording: str) -> str:
-        path = Path(recording)
-        entries = self._entries(path.parent)
-        neighbours = [*entries.get(_folded(path.stem), []), *entries.get(_folded(path.name), [])]
-        if found := labels_beside(path, neighbours):
-            return str(found)
-        raise PcdcubeError(
-            f"nothing marks the vowels of {path.name}. Give vowel, start and end; or a label file, "
-            "in the column labels or beside the recording; or only its vowels in order, to have "
-            "them found."
-        )
-
-    def _respelt(self, path: Path) -> Path:
-        if os.path.exists(path) or path.parent == path:  # noqa: PTH110
-            return path
-        folder = self._respelt(path.parent)
-        namesakes = self._entries(folder).get(_folded(path.stem), [])
-        matches = [entry for entry in namesakes if _folded(entry.name) == _folded(path.name)]
-        return matches[0] if len(matches) == 1 else folder / path.name
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _entries_by_stem(folder: Path) -> dict[str, list[Path]]:
-    entries: dict[str, list[Path]] = {}
-    with suppress(OSError):
-        for path in folder.iterdir():
-            entries.setdefault(_folded(path.stem), []).append(path)
-    return entries

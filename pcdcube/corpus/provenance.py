@@ -1,7 +1,7 @@
 """What a cube records of its sources, and of the tokens that it leaves out."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -17,9 +17,14 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def source_digest(hashes: Iterable[str]) -> str:
-    """Return one hash that changes when any source does, whatever their order."""
-    return hashlib.sha256("".join(sorted(set(hashes))).encode()).hexdigest()
+def source_digest(files: Iterable[str | Path], hashed: Mapping[str, str] | None = None) -> str:
+    """Hash files in their order, so that it shows when one changes or two are swapped.
+
+    `hashed` gives the `file_hash` of paths that are already read.
+    """
+    known = hashed or {}
+    hashes = (known.get(str(file)) or file_hash(Path(file).expanduser()) for file in files)
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 def exclusion_table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from pcdcube.store.files import atomic_file
 from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import PathLike
 from pcdcube.store.read import open_store, source_addresses
-from pcdcube.store.schema import CELL_DIMS, as_cube, speaker_facts
+from pcdcube.store.schema import CELL_DIMS, TABLE_SETTINGS, as_cube, speaker_facts
 from pcdcube.store.side_tables import attached_tables, side_table
 from pcdcube.tables.write import MAX_SHEET_ROWS, write_table
 
@@ -34,9 +34,9 @@ def export(
 ) -> dict[str, Any]:
     """Write a store, or any slice of a result, as a ``.csv`` or ``.xlsx`` table.
 
-    A cube gives a row for each filled cell, which `import_table` reads back unchanged. Distances,
-    likelihood ratios and systems give a row for each trial. Other results give a row for each
-    combination of their labels.
+    A cube gives a row for each filled cell, with its settings, which `import_table` reads back
+    unchanged. Distances, likelihood ratios and systems give a row for each trial. Other results
+    give a row for each combination of their labels.
 
     Parameters
     ----------
@@ -117,11 +117,23 @@ def _blocks(result: xr.Dataset, main: str, dims: Sequence[str]) -> Iterator[xr.D
 
 
 def _cells(cube: xr.Dataset) -> Iterator[pd.DataFrame]:
-    names = [*CELL_DIMS, *speaker_facts(cube), "n_tokens", "n_frames"]
+    cube = cube.assign_coords(origin := _origin(cube))
+    names = [*CELL_DIMS, *speaker_facts(cube), *origin, "n_tokens", "n_frames"]
     for places in _places(cube.n_tokens.values > 0):
         cepstra = zip(cube.coef.values, cube.lpcc.values[places].T, strict=True)
         coefficients = {f"c{k}": values for k, values in cepstra}
         yield pd.DataFrame(_columns(cube, names, CELL_DIMS, places) | coefficients)
+
+
+def _origin(cube: xr.Dataset) -> dict[str, Any]:
+    """Give the columns from which `import_table` learns the settings, and what is not real."""
+    origin = {name: cube.attrs[name] for name in TABLE_SETTINGS if name in cube.attrs}
+    if cube.attrs.get("synthetic"):
+        origin["synthetic"] = "yes"
+    simulated = np.isin(cube.channel, cube.attrs.get("simulated_channels", "").split(","))
+    if simulated.any():
+        origin["simulated"] = ("channel", np.where(simulated, "yes", "no"))
+    return origin
 
 
 def _rows(result: xr.Dataset, main: str, dims: Sequence[str]) -> Iterator[pd.DataFrame]:

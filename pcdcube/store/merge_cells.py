@@ -1,7 +1,6 @@
 """The arrays of a merged cube: each block of speakers takes only the input chunks that it needs."""
 
 import math
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from dask.tokenize import tokenize
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.store.schema import CELL_DIMS, label_array, speakers_per_chunk
+from pcdcube.store.speaker_blocks import SpeakerBlocks
 
 Labels = dict[str, pd.Index]
 Block = dict[Any, np.ndarray]
@@ -51,9 +51,8 @@ def merged_variables(cubes: dict[str, xr.Dataset], labels: Labels) -> dict[Any, 
         own_labels = labels | {"speaker": labels["speaker"][block * step : (block + 1) * step]}
         inputs = List(*(_chunk_of(cubes[piece.cube], piece.chunk) for piece in own))
         layer[name, block] = Task((name, block), _merge_block, list(first), own_labels, own, inputs)
-    graph = HighLevelGraph.from_collections(name, layer, dependencies=arrays)
-    blocks = da.Array(graph, name, (lengths,), meta=np.empty(0, object))
-    return {key: _pick(blocks, variable, sizes) for key, variable in first.data_vars.items()}
+    blocks = SpeakerBlocks(HighLevelGraph.from_collections(name, layer, arrays), name, lengths)
+    return {key: blocks.variable(key, x.dims, sizes, x.dtype) for key, x in first.items()}
 
 
 def _in_order(cube: xr.Dataset, speakers: pd.Index) -> xr.Dataset:
@@ -75,18 +74,6 @@ def _pieces(name: str, cube: xr.Dataset, labels: Labels, step: int) -> Iterator[
 
 def _chunk_of(cube: xr.Dataset, chunk: int) -> List:
     return List(*(TaskRef((x.data.name, chunk, *[0] * (x.ndim - 1))) for x in cube.values()))
-
-
-def _pick(blocks: da.Array, like: xr.DataArray, sizes: dict[Any, int]) -> xr.Variable:
-    """Take one variable out of every merged block."""
-    values = da.blockwise(
-        operator.getitem,
-        like.dims,
-        *(blocks, ["speaker"], like.name, None),
-        new_axes={dim: sizes[dim] for dim in like.dims[1:]},
-        meta=np.empty((0,) * like.ndim, like.dtype),
-    )
-    return xr.Variable(like.dims, values)
 
 
 def _merge_block(

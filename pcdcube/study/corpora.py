@@ -9,9 +9,8 @@ import xarray as xr
 from pcdcube.corpus.build import build
 from pcdcube.corpus.lpcc_table import import_table
 from pcdcube.corpus.manifest import read_manifest
-from pcdcube.corpus.provenance import file_hash
+from pcdcube.corpus.provenance import file_hash, source_digest
 from pcdcube.errors import PcdcubeError
-from pcdcube.store.catalogue import json_hash
 from pcdcube.store.location import Folder
 from pcdcube.store.read import open_cube
 from pcdcube.study.folder import OutputFolder
@@ -59,13 +58,13 @@ class Corpus:
         return cube
 
     def _inputs(self) -> Mapping[str, Any]:
-        table = Path(self._path.address)
+        table = self._path.address
         options = {
             name: file_hash(value) if isinstance(value, Path) else value
             for name, value in self._options.items()
         }
-        files = _recordings_hash(table) if self.kind == "build" else None
-        return {"table": file_hash(table), "files": files, **options}
+        files = read_manifest(table).files if self.kind == "build" else [table]
+        return {"sources": source_digest(files), **options}
 
 
 def _kind(corpus: Folder) -> str:
@@ -78,9 +77,3 @@ def _kind(corpus: Folder) -> str:
             "in the study file or with --corpus."
         )
     return "import" if "c1" in TableReader.open(path, ["speaker"]).columns else "build"
-
-
-def _recordings_hash(path: Path) -> str:
-    """Hash which audio and labels stand where in a manifest."""
-    rows = read_manifest(path).rows[["path", "labels"]].drop_duplicates()
-    return json_hash({"files": [file_hash(Path(file)) for file in rows.to_numpy().flat if file]})

@@ -86,3 +86,15 @@ def test_limits_refuse_under_a_memory_cap(tmp_path, limit):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31)),
     )
     assert done.returncode == 2 and limit in done.stderr
+
+
+def test_a_draft_shows_what_its_pattern_took_for_each_column(cli, corpus):
+    done = cli("manifest", "corpus", "{speaker}/{session}.wav")
+    assert "columns:\n  speaker: ann, bo\n  session: 1, 2\n" in done.out
+
+
+def test_an_import_can_be_marked_as_not_real(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("speaker,channel,vowel,c1\ns,gsm,a,1\n")
+    marks = ["--synthetic", "--simulated-channels", "gsm"]
+    done = cli("import", tmp_path / "t.csv", tmp_path / "a.zarr", "--sample-rate", 8000, *marks)
+    assert "simulated channels: gsm\nsynthetic: yes" in done.out

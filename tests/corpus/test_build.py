@@ -233,3 +233,23 @@ def test_the_cube_does_not_depend_on_chunks_and_the_graph_is_small(tmp_path, mon
     chunked = pc.build(tmp_path / "manifest.csv")
     assert chunked.lpcc.data.numblocks[0] == 8
     xr.testing.assert_identical(*dask.compute(whole, chunked))
+
+
+def test_swapping_two_recordings_changes_the_digest(folder):
+    path = manifest(folder, {}, {"file": "b.wav", "speaker": "s2"})
+    before = pc.build(path).source_digest
+    assert pc.build(path).source_digest == before
+    for old, new in [("a", "aside"), ("b", "a"), ("aside", "b")]:
+        (folder / f"{old}.wav").rename(folder / f"{new}.wav")
+    assert pc.build(path).source_digest != before
+
+
+def test_a_manifest_can_mark_its_own_channel_as_simulated(folder):
+    coded = {"file": "b.wav", "channel": "amr", "simulated": "TRUE"}
+    path = manifest(folder, {"channel": "mic"}, coded)
+    assert pc.build(path, simulate="gsm").simulated_channels == "amr,amr+gsm,mic+gsm"
+
+
+def test_a_folder_in_place_of_a_manifest_names_the_command_that_drafts_one(folder):
+    with pytest.raises(pc.PcdcubeError, match=r"is a folder.*pcdcube manifest"):
+        pc.build(folder)

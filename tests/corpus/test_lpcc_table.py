@@ -112,3 +112,44 @@ def test_tasks_read_a_long_shuffled_table_again(tmp_path, monkeypatch):
     table[::-1].to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(pc.PcdcubeError, match="has changed"):
         lazy.compute()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_an_export_keeps_its_settings_and_marks(tmp_path, suffix):
+    kept = {"sample_rate": 8000, "frame_length": 0.0256, "frame_step": 0.0064, "pre_emphasis": 0}
+    kept |= {"window": "hann", "min_duration": 0.06, "max_duration": 2}
+    kept |= {"synthetic": True, "simulated_channels": "phone"}
+    pc.export(pc.simulate_cube(3).assign_attrs(kept), tmp_path / f"t.{suffix}")
+    back = pc.import_table(tmp_path / f"t.{suffix}", sample_rate=8000)
+    assert back.attrs.items() >= kept.items()
+    assert not set(kept) & set(back.coords) and "simulated" not in back.coords
+    with pytest.raises(pc.PcdcubeError, match="sample_rate as 8000, but 16000 is expected"):
+        pc.import_table(tmp_path / f"t.{suffix}", sample_rate=16000)
+
+
+def test_options_mark_what_is_not_real(imported):
+    text = "speaker,channel,vowel,c1\ns,mic,a,1\ns,gsm,a,2\n"
+    assert not {"synthetic", "simulated_channels"} & set(imported(text).attrs)
+    cube = imported(text, synthetic=True, simulated_channels="gsm")
+    assert (cube.synthetic, cube.simulated_channels) == (True, "gsm")
+    with pytest.raises(pc.PcdcubeError, match="no channel amr to mark"):
+        imported(text, simulated_channels="gsm, amr")
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "cause"),
+    [
+        ("frame_length", (0.025, 0.03), "frame_length as 0.03, but 0.025"),
+        ("frame_length", (25, 25), "must lie between"),
+        ("window", ("Hann", "hamming"), "window as hamming, but hann"),
+        ("synthetic", ("no", "partly"), "row 3: synthetic is 'partly'"),
+    ],
+)
+def test_a_table_cannot_state_two_or_unsound_things_of_itself(imported, column, cells, cause):
+    with pytest.raises(pc.PcdcubeError, match=cause):
+        imported("speaker,vowel,c1,{}\ns,a,1,{}\nt,a,2,{}\n".format(column, *cells))
+
+
+def test_speaker_facts_have_a_long_name(imported, tmp_path):
+    pc.save(imported("speaker,vowel,c1,Home town\ns,a,1,Leeds\n"), tmp_path / "c.zarr")
+    assert pc.open_cube(tmp_path / "c.zarr").home_town.long_name == "home town"

@@ -32,3 +32,9 @@ def test_other_or_unknown_settings_are_refused(reference, tmp_path):
         analyse_sample(tmp_path / "t.csv", reference.attrs, ["i"])
     with pytest.raises(pc.PcdcubeError, match=r"frame_length, .* not known"):
         analyse_sample(tmp_path / "a.wav", {"sample_rate": 8000, "order": 14}, ["i"])
+
+
+def test_an_exported_sample_of_another_analysis_is_refused(tmp_path):
+    pc.export(pc.simulate_cube(1, sample_rate=10000), tmp_path / "t.csv")
+    with pytest.raises(pc.PcdcubeError, match="sample_rate as 10000, but 8000"):
+        analyse_sample(tmp_path / "t.csv", {"sample_rate": 8000, "order": 14}, ["a"])

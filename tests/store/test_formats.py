@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
+from pcdcube.store.kinds import KINDS
 from pcdcube.store.schema import FORMAT_VERSION
 
 FORMATS = Path(__file__).with_name("formats")
@@ -40,3 +41,10 @@ def test_a_kept_store_opens_and_saves_again(unpacked, tmp_path, version, kind):
         xr.testing.assert_equal(plain, opened)
         assert all({"long_name", "description"} <= set(plain[name].attrs) for name in plain)
     assert pc.export(path, tmp_path / "table.csv")["rows"] > 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_specification_lists_each_kind_with_its_variables(kind):
+    spec = (Path(__file__).parents[2] / "stores/SPEC.md").read_text("utf-8")
+    (row,) = (line for line in spec.splitlines() if line.startswith(f"| `{kind}` |"))
+    assert all(f"`{name}`" in row.split("|")[2] for name in KINDS[kind].required)
