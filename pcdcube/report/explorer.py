@@ -1,4 +1,4 @@
-"""The band explorer's values and chart. The page's script only looks these values up."""
+"""The band explorer's values. The page's script only looks these values up."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import xarray as xr
 from pcdcube.analysis.variance import fratio
 from pcdcube.errors import listing
 from pcdcube.report import style, wording
+from pcdcube.report.explorer_chart import BORDERS, TITLES, empty_chart
 from pcdcube.report.families import band_families
 from pcdcube.report.plots.slices import with_dims
 from pcdcube.report.sources import Source
@@ -20,9 +21,7 @@ MAX_VALUES = 400_000
 GRID_STEP = 100
 
 _VARIABLES = {"fratio": ("f_ratio",), "evaluation": ("cllr", "cllr_min", "eer")}
-_TITLES = {"f_ratio": "F-ratio", "cllr": "Cllr"}
-_DIRECTIONS = {"f_ratio": "higher separates speakers better", "cllr": "lower is better"}
-_BORDERS = (48, 20)  # pixels left and right of the plotted range, where the band is laid over it
+_FORM = ("observations", "context_weights", "basis", "scale")
 
 Edges = tuple[float, float]
 
@@ -48,19 +47,19 @@ def explorer(sources: Sequence[Source]) -> dict[str, Any] | None:
     """Return what the template needs, or None if no result has F-ratios or Cllrs over bands."""
     from_stores = [_feed(s.name, s.result) for s in sources if _is_over_bands(s)]
     feeds, left_out = _within_limit(from_stores)
-    for cube in [source for source in sources if source.kind == "cube"][:1]:
+    feeds.sort(key=lambda feed: feed.variable != "f_ratio")
+    for cube in [source for source in sources if _can_stand_in(source, feeds)][:1]:
         feeds, too_large = _within_limit([*feeds, _computed(cube, feeds)])
         left_out += too_large
     feeds.sort(key=lambda feed: feed.variable != "f_ratio")
-    notes = [f"Left out, to stay within {MAX_VALUES:,} values: {listing(left_out)}."] * bool(
-        left_out
-    )
+    too_many = f"Left out, to stay within {MAX_VALUES:,} values: {listing(left_out)}."
+    notes = [too_many] if left_out else []
     if not feeds:
         return {"data": None, "notes": notes} if notes else None
     feeds = [feed._replace(values=feed.values.compute()) for feed in feeds]
     top = max(feed.values.attrs["sample_rate"] for feed in feeds) / 2
     channels = _labels([feed for feed in feeds if feed.variable == "f_ratio"], "channel")
-    chart, scripts = _chart(feeds, top)
+    chart, scripts = empty_chart([feed.variable for feed in feeds], top)
     data = {
         "top": top,
         "channels": channels,
@@ -70,7 +69,8 @@ def explorer(sources: Sequence[Source]) -> dict[str, Any] | None:
     }
     compared = ((feed.name, wording.comparison(feed.values.attrs)) for feed in feeds)
     notes += [f"The Cllr of {name} compares {sides}." for name, sides in compared if sides]
-    return {"data": data, "scripts": scripts, "borders": _BORDERS, "notes": notes}
+    notes += [_how_computed(feed) for feed in feeds if feed.spare]
+    return {"data": data, "scripts": scripts, "borders": BORDERS, "notes": notes}
 
 
 def _is_over_bands(source: Source) -> bool:
@@ -85,12 +85,26 @@ def _feed(name: str, result: xr.Dataset, *, spare: bool = False) -> _Feed:
     return _Feed(name, with_dims(values, ["vowel", "channel", "band"]), spare)
 
 
+def _can_stand_in(source: Source, feeds: list[_Feed]) -> bool:
+    """A cube cannot extend F-ratios of other frames than its own."""
+    frames = {f.values.attrs.get("frame_selection") for f in feeds if f.variable == "f_ratio"}
+    own = source.result.attrs.get("frame_selection")
+    return source.kind == "cube" and (not frames or own in frames)
+
+
 def _computed(cube: Source, feeds: list[_Feed]) -> _Feed:
-    """Give F-ratios for a grid, and for every band that another result has."""
+    """Give F-ratios for a grid and for the other results' bands, with the first one's settings."""
     top = cube.result.attrs["sample_rate"] / 2
     held = {band for feed in feeds for band in _edges(feed.values) if band[1] <= top}
-    result = fratio(cube.result, [f"grid:{GRID_STEP}", *sorted(held)])
+    first = feeds[0].values.attrs if feeds else {}
+    form = {name: first[name] for name in _FORM if name in first}
+    result = fratio(cube.result, [f"grid:{GRID_STEP}", *sorted(held)], **form)
     return _feed(cube.name, result, spare=True)
+
+
+def _how_computed(feed: _Feed) -> str:
+    form = ", ".join(f"{name} = {feed.values.attrs[name]}" for name in _FORM)
+    return f"The F-ratios computed from {feed.name} use {form}."
 
 
 def _within_limit(feeds: list[_Feed]) -> tuple[list[_Feed], list[str]]:
@@ -113,20 +127,16 @@ def _edges(values: xr.Dataset) -> list[Edges]:
     return list(zip(lo, hi, strict=True))
 
 
-def _colour(index: int) -> str:
-    return style.COLOURS[index % len(style.COLOURS)]
-
-
 def _describe(feed: _Feed, index: int) -> dict[str, Any]:
     origin = f"computed from {feed.name}" if feed.spare else feed.name
     return {
         "name": feed.name,
-        "title": _TITLES[feed.variable],
+        "title": TITLES[feed.variable],
         "detail": origin,
         "variable": feed.variable,
         "byChannel": feed.variable == "f_ratio",
         "spare": feed.spare,
-        "colour": _colour(index),
+        "colour": style.colour(index),
     }
 
 
@@ -187,43 +197,3 @@ def _spread(values: np.ndarray, at: list[int], size: int) -> list[float | str | 
     for position, value in zip(at, values.tolist(), strict=True):
         spread[position] = float(f"{value:.7g}") if math.isfinite(value) else str(value)
     return spread
-
-
-def _chart(feeds: list[_Feed], top: float) -> tuple[Any, list[str]]:
-    """Make an empty Bokeh chart with a panel for each quantity. No label of a user's is in it."""
-    from bokeh.embed import json_item
-    from bokeh.models import Column, ColumnDataSource, Range1d
-    from bokeh.plotting import figure
-    from bokeh.resources import Resources
-
-    panels: dict[str, Any] = {}
-    for index, feed in enumerate(feeds):
-        if feed.variable not in panels:
-            panels[feed.variable] = panel = figure(
-                title=f"{_TITLES[feed.variable]}: {_DIRECTIONS[feed.variable]}",
-                x_range=Range1d(start=0, end=top),
-                y_range=Range1d(start=0, end=1, name=feed.variable),
-                frame_height=170,
-                sizing_mode="stretch_width",
-                min_border_left=_BORDERS[0],
-                min_border_right=_BORDERS[1],
-                tools="",
-                toolbar_location=None,
-            )
-            panel.hspan(y=[1], line_color=style.MUTED)
-            panel.axis.minor_tick_line_color = None
-        panel, look = panels[feed.variable], {"x": "x", "y": "y", "color": _colour(index)}
-        line, dots, mark = (
-            ColumnDataSource({"x": [], "y": []}, name=f"{part}{index}")
-            for part in ("line", "dots", "mark")
-        )
-        panel.line(source=line, line_width=2, **look)
-        panel.scatter(source=dots, size=7, **look)
-        panel.scatter(source=mark, size=12, line_color="white", **look)
-    list(panels.values())[-1].xaxis.update(
-        axis_label="Frequency (Hz)", axis_label_text_font_style="normal"
-    )
-    for upper in list(panels.values())[:-1]:
-        upper.xaxis.major_label_text_font_size = "0px"
-    chart = Column(children=list(panels.values()), sizing_mode="stretch_width")
-    return json_item(chart), Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw

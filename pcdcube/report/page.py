@@ -27,6 +27,7 @@ def write_report(
     *,
     title: str | None = None,
     sections: Sequence[Section] = (),
+    explore: Results = (),
     overwrite: bool = False,
 ) -> Path:
     """Write one offline page: findings, plots, tables, exclusions, settings and provenance.
@@ -40,6 +41,8 @@ def write_report(
         The HTML file. It appears whole or not at all.
     sections
         Your own findings, figures and tables, which come first.
+    explore
+        More F-ratios or evaluations for the band explorer, which get no section.
     overwrite
         Replace `output` if it is a report.
 
@@ -51,13 +54,14 @@ def write_report(
     'report.html'
     """
     sources = open_sources(results)
+    explored = [*sources, *open_sources(explore)]
     if not sources and not sections:
         raise PcdcubeError("A report needs at least one store or result.")
-    inputs = [s.result.encoding["source"] for s in sources if "source" in s.result.encoding]
+    inputs = [s.result.encoding["source"] for s in explored if "source" in s.result.encoding]
     check_file(output, overwrite=overwrite, inputs=inputs)
     path = Path(output).expanduser()
     _require_report(path)
-    page = _page(sources, sections, title or _title(sources))
+    page = _page(sources, explored, sections, title or _title(sources))
     with atomic_file(output, overwrite=overwrite, inputs=inputs) as aside:
         aside.write_text(page, encoding="utf-8")
     return path
@@ -81,7 +85,9 @@ def _title(sources: list[Source]) -> str:
     return "Voice comparison: case report" if is_case else "Sub-band voice comparison"
 
 
-def _page(sources: list[Source], extra: Sequence[Section], title: str) -> str:
+def _page(
+    sources: list[Source], explored: list[Source], extra: Sequence[Section], title: str
+) -> str:
     sections = [*extra, *chapters(sources), *appendix.sections(sources)]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -99,5 +105,5 @@ def _page(sources: list[Source], extra: Sequence[Section], title: str) -> str:
         notices=appendix.notices(sources),
         cautions=list(dict.fromkeys(text for section in sections for text in section.cautions)),
         sections=rendered(sections),
-        explorer=explorer(sources),
+        explorer=explorer(explored),
     )

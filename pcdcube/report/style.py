@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -115,31 +115,50 @@ def label_ticks(axis: Any, labels: Sequence[Any], positions: Any = None, **optio
     axis.set_ticks(positions, [str(label) for label in labels], **options)
 
 
-def key(label: str, **look: Any) -> Line2D:
+def colour(number: int) -> str:
+    """Return the colour of the series with this number, from 0."""
+    return COLOURS[number % len(COLOURS)]
+
+
+def look(number: int) -> dict[str, Any]:
+    """Return the colour and the marker of the series with this number."""
+    return {"color": colour(number), "marker": MARKERS[number % len(MARKERS)]}
+
+
+def mark_one(ax: Axes) -> None:
+    """Draw the line at 1: no speaker effect for an F-ratio, and no information for a Cllr."""
+    ax.axhline(1, color=MUTED, linewidth=0.8, zorder=1.5)
+    ax.autoscale(axis="y")
+
+
+def key(label: str, **options: Any) -> Line2D:
     """Make a legend entry that stands for several lines."""
-    look.setdefault("color", MUTED)
-    return Line2D([], [], label=label, **look)
+    return Line2D([], [], label=label, color=MUTED, **options)
 
 
 @styled()
-def legend(ax: Axes, extra: Sequence[Any] = (), *, loc: str | None = None) -> None:
-    """List the labelled artists and `extra`, under the Axes unless `loc` puts them inside.
-
-    Unlike matplotlib's own legend, it keeps a label such as ``_a``.
-    """
+def legend(ax: Axes, extra: Sequence[Any] = (), *, lower: float = 0) -> None:
+    """List the labelled artists and `extra` under the Axes, `lower` points more for tall ticks."""
     drawn: list[Any] = [*ax.lines, *ax.patches, *ax.collections, *ax.containers, *extra]
     entries = {str(a.get_label()): a for a in drawn if not _UNNAMED.fullmatch(a.get_label() or "")}
     if not entries:
         return
-    if loc:
-        place: dict[str, Any] = {"loc": loc}
-    else:
-        below = mpl.transforms.offset_copy(ax.transAxes, ax.get_figure(root=True), 0, -28, "points")
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-        place["ncols"] = _columns(list(entries), ax.bbox.width * 72 / ax.figure.dpi)
-    box = ax.legend(
-        entries.values(), ["-"] * len(entries), columnspacing=1.2, handletextpad=0.5, **place
+    figure = ax.get_figure(root=True)
+    literal_legend(
+        ax,
+        entries,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=mpl.transforms.offset_copy(ax.transAxes, figure, 0, -28 - lower, "points"),
+        ncols=_columns(list(entries), ax.bbox.width * 72 / ax.figure.dpi),
+        columnspacing=1.2,
+        handletextpad=0.5,
     )
+
+
+def literal_legend(owner: Axes | Figure, entries: Mapping[str, Any], **options: Any) -> None:
+    """Add a legend of artists by label. Unlike matplotlib's, it keeps a label such as ``_a``."""
+    box = owner.legend(entries.values(), ["-"] * len(entries), **options)
     for text, label in zip(box.get_texts(), entries, strict=True):
         text.set_text(label)
 

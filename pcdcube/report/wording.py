@@ -14,6 +14,11 @@ CLLR = (
     "always answering LR = 1. Cllr min is what would remain after ideal calibration. At the equal "
     "error rate (EER), both kinds of trial are misjudged equally often."
 )
+F_RATIO = (
+    "An F-ratio is the variance between speakers over the variance within a speaker, measured by "
+    "the parametric cepstral distance (PCD) in one band. A higher value means that the band "
+    "separates these speakers better. It is not a strength of evidence."
+)
 TIPPETT = (
     "Tippett plot. The solid curve is the share of same-speaker trials at or below each log10 LR, "
     "and the dashed curve the share of different-speaker trials above it. Same-speaker trials "

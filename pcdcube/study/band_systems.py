@@ -1,5 +1,6 @@
 """The systems that Kinoshita, Osanai & Clermont 2018 compare: single bands, and two sums."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,9 @@ from pcdcube.evidence.metrics import METRICS
 from pcdcube.store.schema import label_array, stamp
 
 FULL, SUM_OF_PCDS, SUM_OF_LLRS = "full", "sum of PCDs", "sum of LLRs"
+
+# The explorer's grid has up to this many steps, each a multiple of 100 Hz: 55 bands at 8 kHz.
+_GRID_STEPS = 10
 
 
 def band_table(bands: Any, cube: xr.Dataset) -> dict[str, dict[str, tuple[float, float]]]:
@@ -49,6 +53,15 @@ def systems(
     )
 
 
+def band_grid(cube: xr.Dataset, *, bands: Any, model: str, **comparison: Any) -> xr.Dataset:
+    """Evaluate the study's own bands and a coarse grid, on unseen speakers, for the explorer."""
+    step = 100 * math.ceil(cube.attrs["sample_rate"] / 2 / _GRID_STEPS / 100)
+    grid = band_table(f"grid:{step},{FULL}", cube)
+    own = band_table(_sub_bands(cube, bands), cube)
+    both = {vowel: grid[vowel] | own[vowel] for vowel in grid}
+    return evaluate(pcd(cube, both, **comparison), model=model)
+
+
 def fits(cube: xr.Dataset, **trials: Any) -> xr.Dataset:
     """Fit the four distributions to the distances of the full band and of each sub-band."""
     results = [diagnostics.distribution_fits(d) for d in _distances(cube, **trials)]
@@ -82,13 +95,14 @@ def removal(cube: xr.Dataset, *, check: dict[str, Any], **trials: Any) -> xr.Dat
 def _distances(
     cube: xr.Dataset, *, bands: Any, **comparison: Any
 ) -> tuple[xr.DataArray, xr.DataArray]:
-    """Return the PCDs of the full band and of the sub-bands.
+    """Return the PCDs of the full band and of the sub-bands."""
+    full, parts = band_table(FULL, cube), _sub_bands(cube, bands)
+    return pcd(cube, full, **comparison), pcd(cube, parts, **comparison)
 
-    `bands` is a band table, or the label of the channel whose formants give one.
-    """
-    if isinstance(bands, str):
-        bands = formant_bands(cube.sel(channel=bands))
-    return pcd(cube, band_table(FULL, cube), **comparison), pcd(cube, bands, **comparison)
+
+def _sub_bands(cube: xr.Dataset, bands: Any) -> Any:
+    """`bands` is a band table, or the label of the channel whose formants give one."""
+    return formant_bands(cube.sel(channel=bands)) if isinstance(bands, str) else bands
 
 
 def _sum(scores: xr.DataArray) -> xr.DataArray:

@@ -63,6 +63,7 @@ def plan(cube: xr.Dataset, method: Comparison) -> Plan:
     made.steps["systems"] = evaluation
     for name, (first, second) in _controls(known, questioned, made.skipped).items():
         made.steps[f"systems_{name}"] = partial(evaluation, known=first, questioned=second)
+    made.steps["band_grid"] = partial(band_systems.band_grid, **main, model=method.model)
     made.steps["fits"] = partial(band_systems.fits, **main)
     made.steps["correlations"] = partial(band_systems.correlations, **main, model=method.model)
     made.steps["calibration"] = partial(

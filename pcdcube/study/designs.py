@@ -9,11 +9,13 @@ DESIGNS = {
         variability.Variability,
         variability.plan,
         variability_sections.sections,
+        "fratio",
     ),
     "kinoshita2018": Design(
         "Sub-band voice comparison, after Kinoshita, Osanai & Clermont 2018",
         comparison.Comparison,
         comparison.plan,
         comparison_sections.sections,
+        "band_grid",
     ),
 }

@@ -54,6 +54,8 @@ class Design(NamedTuple):
     plan: Callable[[xr.Dataset, Any], Plan]
     #: Called with the steps' results and the method.
     sections: Callable[[Results, Any], Sequence[Section]]
+    #: The step whose result feeds the report's band explorer.
+    explored: str
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,8 @@ def _present(
 ) -> list[str]:
     """Write the tables, the figures and lastly the report, and return the findings."""
     computed = {name: result.compute() for name, result in results.items()}
-    sections = DESIGNS[study.design].sections(computed, study.method)
+    design = DESIGNS[study.design]
+    sections = design.sections(computed, study.method)
     files: dict[str, Any] = {}
     for item in (item for section in sections for item in (*section.tables, *section.plots)):
         if isinstance(item, FiledTable):
@@ -125,8 +126,14 @@ def _present(
             for suffix in study.figures:
                 files[f"figures/{item.name}.{suffix}"] = partial(save_figure, item.figure)
     page = [*map(_for_page, sections), _about(study, skipped)]
+    explored = {f"{design.explored}.zarr": computed[design.explored]}
     files[REPORT] = partial(
-        write_report, {"cube": cube}, title=study.title, sections=page, overwrite=True
+        write_report,
+        {"cube": cube},
+        title=study.title,
+        sections=page,
+        explore=explored,
+        overwrite=True,
     )
     for write, path in zip(files.values(), folder.place(*files), strict=True):
         path.parent.mkdir(exist_ok=True)

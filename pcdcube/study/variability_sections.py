@@ -18,7 +18,7 @@ from pcdcube.report.chapters import cautions
 from pcdcube.report.plots.slices import variable
 from pcdcube.report.plots.studies import formants_against_cepstra, panel_grid
 from pcdcube.report.sections import Section
-from pcdcube.report.wording import band_name, count, number, percent
+from pcdcube.report.wording import F_RATIO, band_name, count, number, percent
 from pcdcube.study.parts import FiledPlot, FiledTable, Results, long_table
 from pcdcube.study.variability import Variability
 
@@ -83,9 +83,9 @@ def _profiles(results: Results, method: Variability) -> Section:
         ],
         cautions=cautions.of_settings(f.attrs) + cautions.of_choosing(f.sizes["band"]),
         text=[
-            "An F-ratio is the variance between speakers over the variance within a speaker, "
-            "measured by the parametric cepstral distance in one band. A region is the stretch "
-            "around a peak in which F stays in the upper half of that peak's prominence."
+            F_RATIO,
+            "A region is the stretch around a peak in which F stays in the upper half of that "
+            "peak's prominence.",
         ],
         plots=_vowel_grids("figure1_fratio", caption, f, draw),
         tables=[
@@ -141,7 +141,7 @@ def _session_means(results: Results, method: Variability) -> Section:
             variable(own, "f_ratio"), label="session means", interval=interval, ax=ax
         )
         plots.band_profile(floor.sel(at), label="floor", ax=ax)
-        ax.axhline(1, color=style.MUTED, linewidth=0.8)
+        style.mark_one(ax)
         ax.set_ylabel("F-ratio")
 
     table = long_table(results["fratio_sessions"], _PROFILE, _F_COLUMNS)
@@ -257,7 +257,7 @@ def _frames(results: Results, method: Variability) -> Section:
         for step, (label, colour) in _FRAMES.items():
             f_ratio = variable(results[step].sel(at), "f_ratio")
             plots.band_profile(f_ratio, label=label, colour=colour, ax=ax)
-        ax.axhline(1, color=style.MUTED, linewidth=0.8)
+        style.mark_one(ax)
 
     return Section(
         "Frames of least and greatest variance",

@@ -13,6 +13,7 @@ import pcdcube as pc
 from pcdcube.analysis.formants import formant_fratio
 from pcdcube.report import explorer, plots, render
 from pcdcube.report.sections import Plot, Section, Table
+from pcdcube.report.sources import open_sources
 from pcdcube.store.kinds import KINDS
 from pcdcube.store.side_tables import with_tables
 
@@ -190,3 +191,31 @@ def test_a_report_at_the_papers_size_is_under_10_mb(system, tmp_path):
     evaluation = pc.evaluate(pc.pcd(cube.isel(speaker=slice(20)), bands, *SIDES))
     results = [cube, pc.fratio(cube, bands), pc.pcd(cube, "sliding:300:10", *SIDES), evaluation]
     assert pc.write_report([*results, system], tmp_path / "big.html").stat().st_size < 10e6
+
+
+def test_a_cases_bounds_are_not_given_as_the_validations(case, system, read):
+    text = read(case.assign(log10_lr=0.1, log10_lr_lower=-0.11, log10_lr_upper=0.22))
+    assert "The bounds for this case are −0.11 to +0.22" in text
+    assert text.count("−0.11") == 1 and "These data support" not in text
+    assert "These data support log10 LRs from" in read(system)
+
+
+def test_f_ratios_from_a_cube_take_the_settings_of_the_stores(cube):
+    form = {"observations": "sessions", "basis": "sine", "scale": "area"}
+    stored = pc.fratio(cube, "1000-1500", **form)
+    shown = explorer.explorer(open_sources([cube, stored]))
+    vowel = shown["data"]["vowels"][0]
+    at = list(zip(vowel["lo"], vowel["hi"], strict=True)).index((1000, 1500))
+    own, computed = (values[0]["f_ratio"][at] for values in vowel["values"])
+    assert computed == pytest.approx(own)
+    assert "basis = sine" in shown["notes"][-1]
+    selected = stored.assign_attrs(frame_selection="least")
+    assert len(explorer.explorer(open_sources([cube, selected]))["data"]["sources"]) == 1
+
+
+def test_the_legend_clears_long_speaker_labels(system):
+    named = system.assign_coords(speaker=[f"speaker {x}" for x in system.speaker.values])
+    figure, ax = plots.subplots()
+    plots.speaker_results(named, ax=ax)
+    figure.draw_without_rendering()
+    assert ax.get_legend().get_window_extent().y1 <= ax.xaxis.label.get_window_extent().y0

@@ -14,6 +14,7 @@ from pcdcube.report.sources import Source
 from pcdcube.report.wording import number, percent, ratio
 
 _BOUNDS = " Grey areas lie beyond the bounds, to which a reported LR is held."
+_CASE_BOUNDS = " Grey areas lie beyond the bounds of this case."
 _DET = (
     "DET plot: the two error rates as the decision threshold moves, on the convex hull of the ROC. "
     "Nearer the lower left corner is better. The dot marks the equal error rate."
@@ -40,7 +41,11 @@ def system(source: Source) -> Section:
     drawn = [(plots.det, _DET), (plots.ece, _ECE), (plots.pav, _PAV)]
     return Section(
         "The validated system",
-        findings=_validation_findings(result),
+        findings=[
+            *_validation_findings(result),
+            f"These data support log10 LRs from {_bounds(result)}, and none is reported "
+            "beyond them.",
+        ],
         cautions=[
             "A validation holds only for speakers, speech and recording conditions like those that "
             "it used.",
@@ -54,7 +59,10 @@ def system(source: Source) -> Section:
             *(panel(draw, caption, trials) for draw, caption in drawn),
             panel(plots.speaker_results, _SPEAKERS, result),
         ],
-        tables=[_validation_table(result), _hardest_speakers(result)],
+        tables=[
+            _validation_table(result, {"Bounds on log10 LR": _bounds(result)}),
+            _hardest_speakers(result),
+        ],
     )
 
 
@@ -90,20 +98,29 @@ def case(source: Source) -> list[Section]:
         "Validation",
         findings=[*_validation_findings(result), _place(result)],
         text=[wording.CLLR],
-        plots=[panel(plots.tippett, wording.TIPPETT + _BOUNDS, result)],
-        tables=[_validation_table(result)],
+        plots=[panel(plots.tippett, wording.TIPPETT + _CASE_BOUNDS, result)],
+        tables=[_validation_table(result, {})],
     )
     flags = Section("Flags", findings=list(result["flags"].values), warns=True)
     return [outcome, flags, propositions, population, validation]
 
 
+def _bounds(result: xr.Dataset) -> str:
+    return f"{ratio(result.log10_lr_lower)} to {ratio(result.log10_lr_upper)}"
+
+
 def _bounding(case: xr.Dataset) -> list[str]:
+    """A case's bounds may be narrower than its system's, so they belong with its result."""
     reported = f"The log10 likelihood ratio is {ratio(case.log10_lr)}."
-    if case.log10_lr_lower <= case.log10_lr_unbounded <= case.log10_lr_upper:
-        return [reported]
+    if not case.log10_lr_lower <= case.log10_lr_unbounded <= case.log10_lr_upper:
+        reported += (
+            f" That is at a bound. The model's own value, {ratio(case.log10_lr_unbounded)}, lies "
+            "beyond it and should not be relied on."
+        )
     return [
-        f"{reported} That is the bound of what the validation supports. The model's own value, "
-        f"{ratio(case.log10_lr_unbounded)}, lies beyond it and should not be relied on."
+        reported,
+        f"The bounds for this case are {_bounds(case)}: those that the validation supports, "
+        "narrowed if a sample is shorter than any that it tested.",
     ]
 
 
@@ -129,13 +146,11 @@ def _validation_findings(result: xr.Dataset) -> list[str]:
         f"The LR pointed the wrong way in {percent(result.misleading_same)} of "
         f"{wording.count(result.n_same, 'same-speaker trial')} and in "
         f"{percent(result.misleading_different)} of "
-        f"{wording.count(result.n_different, 'different-speaker trial')}. These data support "
-        f"log10 LRs from {ratio(result.log10_lr_lower)} to {ratio(result.log10_lr_upper)}, and "
-        "none is reported beyond them.",
+        f"{wording.count(result.n_different, 'different-speaker trial')}.",
     ]
 
 
-def _validation_table(result: xr.Dataset) -> Table:
+def _validation_table(result: xr.Dataset, more: dict[str, str]) -> Table:
     rows = {
         "Speakers": number(result.n_speakers),
         "Same-speaker trials": number(result.n_same),
@@ -147,7 +162,7 @@ def _validation_table(result: xr.Dataset) -> Table:
         "Equal error rate": percent(result.eer),
         "Same-speaker trials with LR below 1": percent(result.misleading_same),
         "Different-speaker trials with LR above 1": percent(result.misleading_different),
-        "Bounds on log10 LR": f"{ratio(result.log10_lr_lower)} to {ratio(result.log10_lr_upper)}",
+        **more,
     }
     frame = pd.DataFrame(rows.items(), columns=["Measure", "Value"])
     return Table(frame, "The validation. Nothing that scored a trial was trained on its speakers.")

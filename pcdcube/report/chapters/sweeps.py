@@ -42,11 +42,7 @@ def fratio(source: Source) -> Section:
         "Where speakers differ",
         findings=findings,
         cautions=cautions.of_choosing(result.sizes["band"]),
-        text=[
-            "An F-ratio is the variance between speakers over the variance within a speaker, "
-            "measured by the parametric cepstral distance (PCD) in one band. A higher value means "
-            "that the band separates these speakers better. It is not a strength of evidence."
-        ],
+        text=[wording.F_RATIO],
         plots=figures,
         tables=_tables(result, best, columns, "highest F-ratio"),
     )
@@ -169,7 +165,8 @@ def _spectra(cube: xr.Dataset | None, top: xr.Dataset) -> list[Plot]:
     speakers = tokens.index[tokens > 0][:2]
     caption = (
         "An example: the mean spectra of the first two speakers, with the band of the highest "
-        "F-ratio shaded. The curve at the foot shows what each frequency adds to their distance."
+        "F-ratio shaded. The curve at the foot shows what each frequency adds to their distance, "
+        "in its default form whatever the F-ratios used."
     )
     band = [(top.band_lo.item(), top.band_hi.item())]
     return [panel(plots.spectra, caption, cube, *speakers, band)] if len(speakers) == 2 else []

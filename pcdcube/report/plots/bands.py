@@ -68,10 +68,8 @@ def band_profile(
     for name, at in lines:
         number = sum(line.get_gid() == "series" for line in ax.lines)
         name = ", ".join(filter(None, (label, name)))
-        look: dict[str, Any] = {
-            "color": colour or style.COLOURS[number % len(style.COLOURS)],
-            "marker": style.MARKERS[number % len(style.MARKERS)] if name else "",
-        }
+        look = style.look(number)
+        look |= {"color": colour or look["color"], "marker": look["marker"] if name else ""}
         ax.plot([], [], label=name, gid="series", **look)
         keys = _draw_series(ax, values.isel(at), [limit.isel(at) for limit in limits], look)
     _name_bars(ax, values)
@@ -98,7 +96,7 @@ def fratio_profile(
     >>> ax = fratio_profile(f, regions={"F2": (1900, 2400)}, ax=style.subplots()[1])
     """
     ax = band_profile(variable(result, "f_ratio"), regions=regions, ax=ax)
-    _reference_line(ax)
+    style.mark_one(ax)
     return ax
 
 
@@ -116,7 +114,7 @@ def cllr_by_band(
     >>> ax = cllr_by_band(pc.evaluate(d), ax=style.subplots()[1])
     """
     ax = band_profile(variable(result, "cllr"), regions=regions, ax=ax)
-    _reference_line(ax)
+    style.mark_one(ax)
     return ax
 
 
@@ -198,11 +196,6 @@ def _over_bands(values: xr.DataArray) -> xr.DataArray:
     if "band_lo" not in values.coords:
         raise PcdcubeError("This plot needs values over bands, with band_lo and band_hi.")
     return with_dims(values, ["band"]).compute()
-
-
-def _reference_line(ax: Axes) -> None:
-    ax.axhline(1, color=style.MUTED, linewidth=0.8, zorder=1.5)
-    ax.autoscale(axis="y")
 
 
 def _draw_series(

@@ -40,11 +40,7 @@ def panel_grid(
         ax.remove()
     if entries:
         across = len(entries) if sum(len(label) + 8 for label in entries) < 140 else 3
-        legend = figure.legend(
-            entries.values(), ["-"] * len(entries), loc="outside lower center", ncols=across
-        )
-        for text, label in zip(legend.get_texts(), entries, strict=True):
-            text.set_text(label)  # matplotlib would drop a label such as _a
+        style.literal_legend(figure, entries, loc="outside lower center", ncols=across)
     # Lay it out once, rather than for each format that it is saved in.
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine(None)
@@ -58,7 +54,7 @@ def formants_against_cepstra(f_ratios: xr.Dataset, *, title: str, ax: Axes) -> N
         x, y = (
             f_ratios[f"{kind}_f_ratio"].sel(formant=formant) for kind in ("formant", "cepstral")
         )
-        ax.plot(x, y, linestyle="", label=formant, **_look(number))
+        ax.plot(x, y, linestyle="", label=formant, **style.look(number))
         for vowel, *point in zip(f_ratios.vowel.values, x.values, y.values, strict=True):
             if np.isfinite(point).all():
                 ax.annotate(vowel, tuple(point), (4, 2), textcoords="offset points", size="small")
@@ -73,7 +69,7 @@ def formants_against_cepstra(f_ratios: xr.Dataset, *, title: str, ax: Axes) -> N
 def mean_llrs(systems: xr.Dataset, *, ax: Axes) -> None:
     """Draw the mean log10 LR of each kind of trial over (vowel, band_system), as bars from 0."""
     for number, (name, x, width) in enumerate(_groups(systems, "vowel", "band_system", ax)):
-        own, colour = systems.sel(band_system=name), _look(number)["color"]
+        own, colour = systems.sel(band_system=name), style.colour(number)
         ax.bar(x, own.mean_log10_lr_same, width, color=colour, label=name)
         ax.bar(x, own.mean_log10_lr_different, width, color=colour, alpha=0.55)
     ax.axhline(0, color=style.INK, linewidth=0.8)
@@ -98,7 +94,7 @@ def grouped_dots(
     group, series = map(str, values.dims)
     names = values[series].values.tolist()
     for name, x, _ in _groups(values.sel({series: list(shown or names)}), group, series, ax):
-        look = _look(names.index(name))
+        look = style.look(names.index(name))
         ax.plot(x, values.sel({series: name}), linestyle="", markersize=5, label=name, **look)
         if hollow is not None:
             ax.plot(x, hollow.sel({series: name}), linestyle="", markersize=8, mfc="none", **look)
@@ -152,10 +148,3 @@ def _groups(
     width = _GROUP_WIDTH / len(names)
     shifts = (np.arange(len(names)) - (len(names) - 1) / 2) * width
     return [(name, centres + shift, width) for name, shift in zip(names, shifts, strict=True)]
-
-
-def _look(number: int) -> dict[str, Any]:
-    return {
-        "color": style.COLOURS[number % len(style.COLOURS)],
-        "marker": style.MARKERS[number % len(style.MARKERS)],
-    }

@@ -37,10 +37,12 @@ def speaker_results(system: xr.Dataset, *, ax: Axes | None = None) -> Axes:
             rank, means, marker, color=colour, ms=size, label=label, rasterized=len(rank) > 2000
         )
     ax.axhline(0, color=style.MUTED, linewidth=0.8)
+    tick_points = 0
     if len(rank) <= _MOST_NAMED_SPEAKERS:
+        tick_points = 5 * max(map(len, speakers), default=0)
         style.label_ticks(ax.xaxis, list(speakers), rank, rotation=90, size="small")
     ax.set(xlabel="Speakers, from the highest Cllr to the lowest", ylabel="Mean log10 LR")
-    style.legend(ax)
+    style.legend(ax, lower=tick_points)
     return ax
 
 

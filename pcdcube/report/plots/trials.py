@@ -145,7 +145,7 @@ def det(trials: Trials, *, label: str | None = None, ax: Axes | None = None) -> 
     # The hull's straight sides are curved on these axes.
     along = np.linspace(0, len(misses) - 1, 40 * len(misses) - 39)
     x, y = (np.interp(along, range(len(misses)), rates) for rates in (false_alarms, misses))
-    colour = style.COLOURS[len(ax.collections) % len(style.COLOURS)]
+    colour = style.colour(len(ax.collections))
     name = ": ".join(filter(None, (label, f"EER {eer:.1%}")))
     ax.plot(_deviate(x), _deviate(y), color=colour, label=name)
     ax.scatter(_deviate(eer), _deviate(eer), color=colour, zorder=3)

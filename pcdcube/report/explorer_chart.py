@@ -1,0 +1,53 @@
+"""The band explorer's Bokeh chart, which the page's script fills."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pcdcube.report import style
+
+TITLES = {"f_ratio": "F-ratio", "cllr": "Cllr"}
+_DIRECTIONS = {"f_ratio": "higher separates speakers better", "cllr": "lower is better"}
+BORDERS = (48, 20)  # pixels left and right of the plotted range, where the band is laid over it
+
+
+def empty_chart(variables: Sequence[str], top: float) -> tuple[Any, list[str]]:
+    """Give each distinct variable a panel up to `top` Hz, and each result a series to fill.
+
+    Returns the chart as JSON, and the scripts that draw it. No label of a user's is in either.
+    """
+    from bokeh.embed import json_item
+    from bokeh.models import Column, ColumnDataSource, Range1d
+    from bokeh.plotting import figure
+    from bokeh.resources import Resources
+
+    panels: dict[str, Any] = {}
+    for index, variable in enumerate(variables):
+        if variable not in panels:
+            panels[variable] = panel = figure(
+                title=f"{TITLES[variable]}: {_DIRECTIONS[variable]}",
+                x_range=Range1d(start=0, end=top),
+                y_range=Range1d(start=0, end=1, name=variable),
+                frame_height=170,
+                sizing_mode="stretch_width",
+                min_border_left=BORDERS[0],
+                min_border_right=BORDERS[1],
+                tools="",
+                toolbar_location=None,
+            )
+            panel.hspan(y=[1], line_color=style.MUTED)
+            panel.axis.minor_tick_line_color = None
+        panel, look = panels[variable], {"x": "x", "y": "y", "color": style.colour(index)}
+        line, dots, mark = (
+            ColumnDataSource({"x": [], "y": []}, name=f"{part}{index}")
+            for part in ("line", "dots", "mark")
+        )
+        panel.line(source=line, line_width=2, **look)
+        panel.scatter(source=dots, size=7, **look)
+        panel.scatter(source=mark, size=12, line_color="white", **look)
+    list(panels.values())[-1].xaxis.update(
+        axis_label="Frequency (Hz)", axis_label_text_font_style="normal"
+    )
+    for upper in list(panels.values())[:-1]:
+        upper.xaxis.major_label_text_font_size = "0px"
+    chart = Column(children=list(panels.values()), sizing_mode="stretch_width")
+    return json_item(chart), Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw

@@ -1,0 +1,39 @@
+"""A study's band explorer shows the study's own analysis."""
+
+import pytest
+
+import pcdcube as pc
+from pcdcube.report import explorer
+
+FORM = {"basis": "sine", "scale": "area", "context_weights": "tokens"}
+METHOD = "".join(f'{name} = "{value}"\n' for name, value in FORM.items())
+SIDES = "session=1,channel=mic", "session=2,channel=phone"
+
+
+@pytest.fixture
+def explored(study, without_drawing, monkeypatch):
+    """Run a study, and return its cube and the explorer's values of one band, by variable."""
+    cube, seen = pc.simulate_cube(12, vowels=["i"]), []
+    monkeypatch.setattr("pcdcube.report.page.explorer", seen.append)
+
+    def run(design, band):
+        pc.run_study(study(design, cube=cube, method=METHOD))
+        (vowel,) = explorer.explorer(seen[0])["data"]["vowels"]
+        at = list(zip(vowel["lo"], vowel["hi"], strict=True)).index(band)
+        firsts = [by_channel[0] for by_channel in vowel["values"]]
+        return cube, {name: values[at] for held in firsts for name, values in held.items()}
+
+    return run
+
+
+@pytest.mark.parametrize("design", ["khodai2004", "kinoshita2018"])
+def test_f_ratios_have_the_studys_form(explored, design):
+    cube, shown = explored(design, (800, 2000))
+    expected = pc.fratio(cube.sel(channel="mic"), "800-2000", **FORM).f_ratio
+    assert shown["f_ratio"] == pytest.approx(expected.values.item())
+
+
+def test_a_comparison_shows_its_cllr(explored):
+    cube, shown = explored("kinoshita2018", (800, 2000))
+    expected = pc.evaluate(pc.pcd(cube, "800-2000", *SIDES, **FORM)).cllr
+    assert shown["cllr"] == pytest.approx(expected.values.item(), rel=1e-5)
