@@ -6,6 +6,7 @@ what survives both the change of session and the change of channel, which is the
 compensation, and needs no simultaneous recordings.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _ROUND_PRIOR = 40.0  # speakers' vowels, for features that vary alike and indepe
 _SHARED_PRIOR = 120.0  # speakers, for vowels that vary alike
 _TOKEN_PRIOR = 200.0  # tokens, for both of those in the variation of tokens
 _SESSION_PRIOR = 3.0  # speakers' vowels, for sessions that differ as much as two tokens
+
+_SETS_AT_ONCE = 16
 
 
 class Sums(NamedTuple):
@@ -64,16 +67,37 @@ def estimate(folds: Sums, training: np.ndarray, width: int) -> Covariances:
     """Fit `width` features for each row of `training` (set, fold), which marks the folds to use."""
     sums = Sums(*(np.tensordot(training.astype(np.float64), part, 1) for part in folds))
     effects, scatter, freedom = _context_effects(sums, width)
-    centres, paired, scarcity = _pair_moments(sums, effects)
+    centres, paired, scarcity = _pair_moments(sums.pairs, sums.squared_weights, effects)
     tokens = _token_covariances(scatter, freedom, paired, scarcity)
     # What the pairs hold of the tokens' variation is best told by its unshrunk estimate.
     observed = (scatter + width * tokens) / (freedom[..., None, None] + width)
-    voices = paired - joint(observed * scarcity[..., None, None])
-    voices = _nearest_valid(_regularised(voices, sums.speakers, _SHARED_PRIOR, _ROUND_PRIOR, 2))
-    doubt = _SESSION_PRIOR / (_SESSION_PRIOR + sums.speakers.sum(axis=1))
-    voices += doubt[:, None, None, None] * joint(tokens)
+    voices = _voices(paired - joint(observed * scarcity[..., None, None]), sums.speakers, tokens)
     # A vowel that no training speaker has on both sides gets no model.
     centres[np.broadcast_to(sums.pairs[:, :1, :, 0, -1, 0, -1] == 0, scarcity.shape)] = np.nan
+    return Covariances(effects, centres, voices, tokens, scarcity)
+
+
+def fitted_in_batches(
+    population: Population, training: np.ndarray
+) -> Iterator[tuple[np.ndarray, Covariances]]:
+    """Yield a few rows of `training` at a time, with their `estimate`."""
+    sums = fold_sums(population, training.shape[1])
+    for sets in np.split(training, range(_SETS_AT_ONCE, len(training), _SETS_AT_ONCE)):
+        yield sets, estimate(sums, sets, population.known.cells.shape[-1])
+
+
+def estimate_derived(
+    sets: Iterable[list[Samples]], population: Population, tokens: np.ndarray
+) -> Covariances:
+    """Fit samples that have no contexts left, and whose covariances of `tokens` are known.
+
+    Each training set gives its two sides, over (speaker, session, repeat) as in `population`.
+    """
+    sums = (_speaker_sums(*sides, population) for sides in sets)
+    pairs, squared_weights, speakers = map(np.stack, zip(*sums, strict=True))
+    effects = tokens[..., :0, :]
+    centres, paired, scarcity = _pair_moments(pairs, squared_weights, effects)
+    voices = _voices(paired - joint(tokens * scarcity[..., None, None]), speakers, tokens)
     return Covariances(effects, centres, voices, tokens, scarcity)
 
 
@@ -87,10 +111,17 @@ def joint(sides: np.ndarray) -> np.ndarray:
 def _sums(fold: Population) -> Sums:
     cells, freedom = zip(*(_cell_scatter(side, fold.contexts) for side in fold[:2]), strict=True)
     known, questioned = (summarise(side.cells, side.tokens, fold.contexts) for side in fold[:2])
-    groups = [_pair_sums(known, questioned, pairing) for pairing in _pairings(fold)]
+    return Sums(np.stack(cells), np.stack(freedom), *_speaker_sums(known, questioned, fold))
+
+
+def _speaker_sums(
+    known: Samples, questioned: Samples, population: Population
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the pairs, squared weights and speakers of `Sums`."""
+    rows = _rows(known), _rows(questioned)
+    groups = [_pair_sums(*rows, pairing) for pairing in _pairings(population)]
     pairs, weights = map(np.stack, zip(*groups, strict=True))
-    speakers = weights.any(axis=0).sum(axis=1)
-    return Sums(np.stack(cells), np.stack(freedom), pairs, (weights**2).sum(axis=2), speakers)
+    return pairs, (weights**2).sum(axis=2), weights.any(axis=0).sum(axis=1)
 
 
 def _cell_scatter(side: Side, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,10 +155,10 @@ def _pairings(population: Population) -> list[np.ndarray]:
 
 
 def _pair_sums(
-    known: Samples, questioned: Samples, pairing: np.ndarray
+    known: tuple[np.ndarray, ...], questioned: tuple[np.ndarray, ...], pairing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the products of paired rows, and the weights (vowel, speaker) of their speakers."""
-    (first, first_trust), (second, second_trust) = _rows(known), _rows(questioned)
+    """Return the products of paired `_rows`, and the weights (vowel, speaker) of their speakers."""
+    (first, first_trust), (second, second_trust) = known, questioned
     weights = first_trust[..., :, None] * pairing * second_trust[..., None, :]
     weights /= np.maximum((weights > 0).sum(axis=(2, 3), keepdims=True), 1)
 
@@ -144,7 +175,12 @@ def _pair_sums(
 def _rows(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Return rows (vowel, speaker, session and repeat, row), and the square root of a weight."""
     tokens = samples.tokens[..., None]
-    rows = [samples.means, samples.contexts, 1 / np.maximum(tokens, 1), np.ones_like(tokens)]
+    rows = [
+        samples.means,
+        samples.contexts,
+        1 / np.where(tokens > 0, tokens, 1),
+        np.ones_like(tokens),
+    ]
     table = np.moveaxis(np.concatenate([*rows, samples.reliability[..., None]], axis=-1), 3, 0)
     table = table.reshape(*table.shape[:2], table.shape[2] * table.shape[3], table.shape[4])
     return table[..., :-1], np.sqrt(table[..., -1])
@@ -161,20 +197,22 @@ def _context_effects(sums: Sums, width: int) -> tuple[np.ndarray, np.ndarray, np
     return effects, residual, np.maximum(sums.freedom - spent, 0)
 
 
-def _pair_moments(sums: Sums, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pair_moments(
+    pairs: np.ndarray, squared_weights: np.ndarray, effects: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the centres, joint covariance and scarcity of pairs, without their contexts."""
     sets, _, vowels, contexts, width = effects.shape
     identity = np.broadcast_to(np.eye(width), (sets, 2, vowels, width, width))
     rest = np.zeros((sets, 2, vowels, 2, width))
     compensate = joint(np.concatenate([identity, -effects, rest], axis=3))[:, None]
     row = width + contexts + 2
-    pairs = sums.pairs.reshape(sets, 2, vowels, 2 * row, 2 * row)
+    pairs = pairs.reshape(sets, 2, vowels, 2 * row, 2 * row)
     weights = pairs[..., -1, -1]
     divisors = np.where(weights > 0, weights, 1)
     totals = pairs[..., -1:, :] @ compensate
     means = totals / divisors[..., None, None]
     scatter = (compensate.mT @ pairs @ compensate - means.mT @ totals).sum(axis=1)
-    freedom = (weights - sums.squared_weights / divisors).sum(axis=1)
+    freedom = (weights - squared_weights / divisors).sum(axis=1)
     covariance = scatter / np.where(freedom > 1e-9, freedom, np.inf)[..., None, None]
     scarcity = pairs[..., -1, [row - 2, -2]].sum(axis=1)
     scarcity /= np.maximum(weights.sum(axis=1), 1e-9)[..., None]
@@ -193,6 +231,12 @@ def _token_covariances(
     observed = (scatter + assumed[:, None]) / weights[..., None, None]
     flat = observed.reshape(-1, vowels, width, width), weights.reshape(-1, vowels)
     return _regularised(*flat, _TOKEN_PRIOR, _TOKEN_PRIOR, 1).reshape(scatter.shape)
+
+
+def _voices(observed: np.ndarray, speakers: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    voices = _nearest_valid(_regularised(observed, speakers, _SHARED_PRIOR, _ROUND_PRIOR, 2))
+    doubt = _SESSION_PRIOR / (_SESSION_PRIOR + speakers.sum(axis=1))
+    return voices + doubt[:, None, None, None] * joint(tokens)
 
 
 def _regularised(

@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdcube.evidence.calibration import Fusion, fit_fusion
+from pcdcube.evidence.contrasts import Contrasted
 from pcdcube.evidence.folds import FOLDS
 from pcdcube.evidence.gamma_model import Gamma
 from pcdcube.evidence.mvkd import Mvkd
 from pcdcube.evidence.population import Population, Samples
-from pcdcube.evidence.two_covariance import TwoCovariance
 
-Model = TwoCovariance | Mvkd | Gamma
-MODELS: dict[str, type[Model]] = {"two-covariance": TwoCovariance, "mvkd": Mvkd, "gamma": Gamma}
+Model = Contrasted | Mvkd | Gamma
+MODELS: dict[str, type[Model]] = {"two-covariance": Contrasted, "mvkd": Mvkd, "gamma": Gamma}
 
 # Fusion has few parameters, so it learns from a fixed draw of trials, however many there are.
 _SPEAKERS_PER_FOLD = 64
@@ -33,14 +33,20 @@ class Scorer(NamedTuple):
     """A model, and the fusion of its scores over (vowel, band)."""
 
     model: Model
+    #: From 0 to 1: how much of a vowel's score is that of its contrast with the other vowels.
+    contrast_weight: float
     fusion: Fusion
 
     def shares(self, known: Samples, questioned: Samples) -> np.ndarray:
         """Return each (known, questioned, vowel and band)'s part of the log10 LR; NaN if absent."""
-        return self.fusion.shares(*_scores_and_amounts(self.model, known, questioned))
+        return self.fusion.shares(*self._inputs(known, questioned))
 
     def log10_lr(self, known: Samples, questioned: Samples) -> np.ndarray:
-        return self.fusion.log10_lr(*_scores_and_amounts(self.model, known, questioned))
+        return self.fusion.log10_lr(*self._inputs(known, questioned))
+
+    def _inputs(self, known: Samples, questioned: Samples) -> tuple[np.ndarray, np.ndarray]:
+        scores, amounts = _scores_and_amounts(self.model, known, questioned)
+        return _mixed(scores, self.contrast_weight), amounts
 
 
 @dataclass(frozen=True)
@@ -76,11 +82,13 @@ def train(population: Population, model: str, axes: np.ndarray, search: int | No
     for tested in (frozenset(), *map(frozenset, combinations_with_replacement(range(FOLDS), 2))):
         inner = [b.scores(models[b.folds | tested]) for b in blocks if not b.folds & tested]
         same, different, *amounts = map(np.concatenate, zip(*inner, strict=True))
+        weight = _contrast_weight(same, different)
+        same, different = _mixed(same, weight), _mixed(different, weight)
         if search:
             unused = ~_best_bands(same, different, axes.shape[:2], search)
             same[:, unused] = different[:, unused] = np.nan
         pull = _PULL / len(population.folds)
-        scorers[tested] = Scorer(models[tested], _fuse(same, different, amounts, pull))
+        scorers[tested] = Scorer(models[tested], weight, _fuse(same, different, amounts, pull))
     return Trained(known, questioned, population.folds[speakers], scorers)
 
 
@@ -124,14 +132,28 @@ def _blocks(
 def _scores_and_amounts(
     model: Model, known: Samples, questioned: Samples
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return what fusion takes, over (known, questioned, vowel and band)."""
+    """Return both over (known, questioned, vowel and band), and scores also over their kinds."""
     scores = model.score(known, questioned)
     first, second = (
-        side.reliability.astype(np.float32).repeat(scores.shape[1], axis=1).T
+        side.reliability.astype(np.float32).repeat(scores.shape[-3], axis=1).T
         for side in (known, questioned)
     )
     amounts = first[:, :, None] * second[:, None]
-    return scores.reshape(amounts.shape).transpose(1, 2, 0), amounts.transpose(1, 2, 0)
+    return scores.reshape(-1, *amounts.shape).transpose(2, 3, 1, 0), amounts.transpose(1, 2, 0)
+
+
+def _contrast_weight(same: np.ndarray, different: np.ndarray) -> float:
+    """Fuse the sum of the vowels' scores with that of their contrasts, if the model has any."""
+    if same.shape[-1] == 1:
+        return 0.0
+    sums = (np.nansum(scores, axis=1) for scores in (same, different))
+    alone, contrasted = fit_fusion(*sums, increasing=True).weights
+    return float(contrasted / (alone + contrasted)) if contrasted else 0.0
+
+
+def _mixed(scores: np.ndarray, weight: float) -> np.ndarray:
+    """A vowel without a contrast keeps only its own part of the score."""
+    return (1 - weight) * scores[..., 0] + weight * np.nan_to_num(scores[..., -1])
 
 
 def _fuse(

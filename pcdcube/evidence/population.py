@@ -20,8 +20,8 @@ SIDES = ("known", "questioned")
 #: Contexts with an effect of their own; rarer ones count as an average context.
 MAX_CONTEXTS = 100
 
-# A sample with this many tokens of a vowel is half as good as a very long one.
-_HALF_RELIABLE = 3.0
+#: A sample with this many tokens of a vowel is half as good as a very long one.
+HALF_RELIABLE = 3.0
 
 _CELLS = ("speaker", "session", "repeat", "vowel", "context")
 
@@ -39,7 +39,7 @@ class Samples(NamedTuple):
     @property
     def reliability(self) -> np.ndarray:
         """(..., vowel): from 0 for no token towards 1 for very many."""
-        return self.tokens / (self.tokens + _HALF_RELIABLE)
+        return self.tokens / (self.tokens + HALF_RELIABLE)
 
     def take(self, index: Any) -> "Samples":
         return Samples(self.means[index], self.contexts[index], self.tokens[index])

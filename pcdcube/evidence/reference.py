@@ -20,7 +20,7 @@ _ODD_QUANTILE = 0.99
 _ODD_MARGIN = 1.25
 
 Variables = dict[str, Any]
-Kind = TypeVar("Kind", bound=Model)
+Kind = TypeVar("Kind", bound=Model | TwoCovariance)
 
 
 def scorer_variables(scorer: Scorer) -> Variables:
@@ -28,14 +28,16 @@ def scorer_variables(scorer: Scorer) -> Variables:
     shape = scorer.model.projections.shape[:2]
     fusion = zip(("fusion_weight", "fusion_offset"), scorer.fusion, strict=True)
     weights = {name: (("vowel", "band"), part.reshape(shape)) for name, part in fusion}
-    return _model_variables(scorer.model, "model") | weights
+    mix = {"contrast_weight": scorer.contrast_weight}
+    return _model_variables(scorer.model, "model") | weights | mix
 
 
 def stored_scorer(system: xr.Dataset) -> Scorer:
     """Read back what `scorer_variables` laid out."""
     parts = (system[name].transpose("vowel", "band") for name in ("fusion_weight", "fusion_offset"))
     fusion = Fusion(*(part.values.ravel() for part in parts))
-    return Scorer(_stored_model(system, MODELS[system.attrs["model"]], "model"), fusion)
+    model = _stored_model(system, MODELS[system.attrs["model"]], "model")
+    return Scorer(model, float(system.contrast_weight), fusion)
 
 
 def model_sizes(system: xr.Dataset) -> str:
@@ -92,7 +94,7 @@ def _own_dims(dims: tuple[str, ...], prefix: str) -> tuple[str, ...]:
     return tuple(f"{prefix}_{dim}" if dim in own else dim for dim in dims)
 
 
-def _model_variables(model: Model, prefix: str) -> Variables:
+def _model_variables(model: Model | TwoCovariance, prefix: str) -> Variables:
     parts = zip(model._fields, model.dims(), model, strict=True)
     return {f"{prefix}_{name}": (_own_dims(dims, prefix), np.array(x)) for name, dims, x in parts}
 

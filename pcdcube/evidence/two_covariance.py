@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdcube.evidence.blcc import whitening
-from pcdcube.evidence.covariances import Covariances, estimate, fold_sums, joint
+from pcdcube.evidence.covariances import Covariances, fitted_in_batches, joint
 from pcdcube.evidence.population import Population, Samples
 from pcdcube.kernels.jit import plain
 from pcdcube.kernels.two_covariance import GROUP, score_folds
 
-_SETS_AT_ONCE = 16
 # No voice repeats itself exactly, and float32 could not tell if one did.
 _MOST_CORRELATION = 1 - 1e-5
 
@@ -39,18 +38,13 @@ class TwoCovariance(NamedTuple):
         cls, population: Population, training: np.ndarray, axes: np.ndarray
     ) -> list["TwoCovariance"]:
         """Train one model for each row of `training` (set, fold), which marks its folds."""
-        sums = fold_sums(population, training.shape[1])
-        models = []
-        for start in range(0, len(training), _SETS_AT_ONCE):
-            sets = training[start : start + _SETS_AT_ONCE]
-            models += cls.of(estimate(sums, sets, axes.shape[-1]), axes)
-        return models
+        batches = fitted_in_batches(population, training)
+        return [model for _, fitted in batches for model in cls.of(fitted, axes)]
 
     @classmethod
     def of(cls, fitted: Covariances, axes: np.ndarray) -> list["TwoCovariance"]:
         """View each fitted population through the bands' `axes` (vowel, band, axis, feature)."""
-        banded = (part.astype(np.float32) for part in canonical(fitted, axes))
-        parts = zip(fitted.context_effects, fitted.centres, *banded, strict=True)
+        parts = zip(fitted.context_effects, fitted.centres, *canonical(fitted, axes), strict=True)
         return [cls(*model) for model in parts]
 
     def score(self, known: Samples, questioned: Samples) -> np.ndarray:
@@ -87,7 +81,7 @@ def compensated(samples: Samples, context_effects: np.ndarray, centres: np.ndarr
     return table
 
 
-def canonical(fitted: Covariances, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def canonical(fitted: Covariances, axes: np.ndarray) -> list[np.ndarray]:
     """Find the axes on which samples of the usual length are independent, with variance 1.
 
     Other lengths keep those axes and change their variances. That is exact when sessions vary as
@@ -104,4 +98,5 @@ def canonical(fitted: Covariances, axes: np.ndarray) -> tuple[np.ndarray, np.nda
     token = ((projections @ tokens) * projections).sum(axis=-1)
     endless = 1 - token * fitted.scarcity.mT[:, :, None, :, None]
     variances = np.stack([endless, token], axis=4)
-    return projections, np.minimum(correlations, _MOST_CORRELATION), variances
+    parts = projections, np.minimum(correlations, _MOST_CORRELATION), variances
+    return [part.astype(np.float32) for part in parts]

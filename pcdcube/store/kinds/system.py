@@ -84,6 +84,9 @@ _PARTS = {
     "variances": "On each axis: of an endless sample, and of one token about it.",
 }
 _OTHER_PARTS = {
+    "contrast_projections": "The projections for a vowel less the mean of the other vowels.",
+    "contrast_correlations": "The correlations for a vowel less the mean of the other vowels.",
+    "contrast_variances": "The variances for a vowel less the mean of the other vowels.",
     "background": "MVKD: the mean features of each reference speaker.",
     "bandwidths": "MVKD: the kernel's variance on each axis.",
     "curves": "Gamma: a, b, c, lo and hi of log LR = a + b log d + c d, with d held to lo..hi.",
@@ -96,6 +99,9 @@ _MODEL = {
     for name, description in parts.items()
 } | {
     "side": Variable("side", None, "The known or the questioned side."),
+    "contrast_weight": Variable(
+        "weight of contrasts", "1", "The part of a vowel's score that is from its contrast."
+    ),
     "fusion_weight": Variable("fusion weight", "1", "log10 LR for each unit of natural-log score."),
     "fusion_offset": Variable("fusion offset", "1", "log10 LR added for two very long samples."),
     "fewest_tokens": Variable("fewest tokens", "1", "In any validated sample, over all vowels."),
