@@ -15,9 +15,9 @@ import pandas as pd
 from pcdcube.corpus.audio import read_audio
 from pcdcube.corpus.manifest import Manifest, read_manifest
 from pcdcube.corpus.segment import find_vowels
+from pcdcube.corpus.segment_grids import write_textgrid
 from pcdcube.corpus.settings import Analysis
 from pcdcube.corpus.survey import Recording, Survey, survey
-from pcdcube.corpus.textgrid import Interval, write_textgrid
 from pcdcube.corpus.token_plan import plan_tokens
 from pcdcube.corpus.vowels import UNKNOWN, VOWEL_TIER, VowelChoice
 from pcdcube.errors import PcdcubeError
@@ -41,7 +41,7 @@ class _Grid(NamedTuple):
     row: int
     name: str
     duration: float
-    by_context: dict[str, list[Interval]]
+    by_context: dict[str, list[tuple[float, float, str]]]
 
     def tier(self, context: str) -> str:
         return VOWEL_TIER if len(self.by_context) == 1 else f"{VOWEL_TIER} after {context}"
@@ -102,7 +102,7 @@ def _segment(manifest: Manifest, keep_mismatches: bool) -> tuple[list[_Grid], li
     grids, mismatched = [], []
     for (row, name), at in zip(_grid_names(manifest).items(), found.row_recordings, strict=True):
         vowels, contexts = said[listed[row]].T
-        by_context: dict[str, list[Interval]] = {text: [] for text in contexts}
+        by_context: dict[str, list[tuple[float, float, str]]] = {text: [] for text in contexts}
         if (count := len(times[at])) != len(vowels):
             mismatched.append(name)
             if not keep_mismatches:

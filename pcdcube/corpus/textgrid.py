@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,16 +40,6 @@ def read_textgrid(path: Path) -> list[Tier]:
         raise PcdcubeError(f"{path} ends before its last interval. Copy it again.") from None
     except (ValueError, TypeError) as error:
         raise PcdcubeError(f"{path} is not a sound TextGrid: {error}.") from None
-
-
-def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Interval]], duration: float) -> None:
-    """Write interval tiers of (start, end, label), in seconds, as a long UTF-8 TextGrid."""
-    from praatio import textgrid
-
-    grid = textgrid.Textgrid(0, duration)
-    for name, intervals in tiers.items():
-        grid.addTier(textgrid.IntervalTier(name, sorted(intervals), 0, duration))
-    grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)
 
 
 class _Values:
