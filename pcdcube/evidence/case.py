@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence import case_checks
+from pcdcube.evidence import case_checks, case_wording
 from pcdcube.evidence.case_sample import CaseSample, SampleInput
+from pcdcube.evidence.figures import fractions_above
 from pcdcube.evidence.population import SIDES
 from pcdcube.evidence.reference import model_sizes, stored_scorer
 from pcdcube.store.location import PathLike
@@ -21,17 +22,6 @@ VALIDATION_FIGURES = (
     *("misleading_same", "misleading_different"),
 )
 BOUNDS = ("log10_lr_lower", "log10_lr_upper")
-
-_LIMITS = (
-    "The result weighs these measurements under two propositions. It does not identify or exclude "
-    "anyone, and it is not the probability of either proposition.",
-    "It holds only if the reference speakers represent the other possible speakers, and were "
-    "recorded as the case was: channel, speaking style and time between recordings.",
-    "The samples must come from separate occasions, and their speakers must not be in the "
-    "reference population. Only copies of audio and matching labels can be detected.",
-    "No compliance with any forensic standard is claimed.",
-)
-_SYNTHETIC = "The system was validated on synthetic data, so this says nothing of real voices."
 
 
 def compare(
@@ -61,7 +51,7 @@ def compare(
     very short sample), and `log10_lr_unbounded`; `share` over (vowel, band), which
     sums to `log10_lr`; the tokens of each vowel; the case's place on the Tippett curves;
     `flags` and `limits` as sentences; and the validation's figures. The attributes hold the
-    propositions and a `statement` of the result.
+    propositions, a `statement` of the result, and each sample's name and the digest of its files.
 
     Examples
     --------
@@ -81,16 +71,16 @@ def compare(
     second = CaseSample.load(questioned, 1, system, tier, questioned_track)
     case_checks.require_comparable(system, first, second)
     flags = case_checks.flags(system, first, second)
-    limits = [*_LIMITS, *([_SYNTHETIC] if system.attrs.get("synthetic") else [])]
     case = system[[*VALIDATION_FIGURES, "tippett_same", "tippett_different"]].compute()
     case = case.assign(_weighed(system, first, second)).assign(
         known_tokens=("vowel", first.tokens),
         questioned_tokens=("vowel", second.tokens),
         flags=xr.DataArray(label_array(flags.values()), [("flag", label_array(flags))]),
-        limits=("limit", label_array(limits)),
+        limits=("limit", label_array(case_wording.limits(system))),
     )
     case.encoding = {}
-    return stamp(case, "case", system.attrs, **_wording(system, case, first, second))
+    described = case_wording.sentences(system, case) | first.provenance | second.provenance
+    return stamp(case, "case", system.attrs, **described)
 
 
 def case_record(case: xr.Dataset) -> dict[str, Any]:
@@ -111,6 +101,7 @@ def case_record(case: xr.Dataset) -> dict[str, Any]:
         "samples": {
             side: {
                 "name": attrs[f"{side}_sample"],
+                "digest": attrs.get(f"{side}_digest"),
                 "tokens": case[f"{side}_tokens"].to_series().to_dict(),
             }
             for side in SIDES
@@ -127,7 +118,7 @@ def case_record(case: xr.Dataset) -> dict[str, Any]:
 def _require_whole(system: xr.Dataset) -> None:
     """A slice of a system would score cases in a way that was never tested."""
     require_kind(system, "system")
-    if "fusion_weight" not in system or system.attrs.get("model_sizes") != model_sizes(system):
+    if "contrast_weight" not in system or system.attrs.get("model_sizes") != model_sizes(system):
         raise PcdcubeError(
             "This is only part of a validated system. Give the whole of it; for other vowels, "
             "bands or speakers, validate again."
@@ -155,34 +146,5 @@ def _weighed(system: xr.Dataset, known: CaseSample, questioned: CaseSample) -> d
         "log10_lr_lower": lower,
         "log10_lr_upper": upper,
         "share": xr.DataArray(shares.reshape(layout.shape), layout.coords, layout.dims),
-        "same_above": np.interp(unbounded, system.threshold, system.tippett_same),
-        "different_above": np.interp(unbounded, system.threshold, system.tippett_different),
+        **fractions_above(system, unbounded),
     }
-
-
-def _wording(
-    system: xr.Dataset, case: xr.Dataset, known: CaseSample, questioned: CaseSample
-) -> dict[str, str]:
-    caution = " Read the flags before using this result." if case.sizes["flag"] else ""
-    return {
-        "statement": _statement(float(case.log10_lr)) + caution,
-        "same_speaker_proposition": "The known speaker also spoke the questioned sample.",
-        "different_speaker_proposition": "Another speaker, from the population that the reference "
-        "speakers represent, spoke the questioned sample.",
-        "reference_population": f"{int(system.n_speakers):,} speakers, with "
-        f"{system.attrs['known']} as the known side and {system.attrs['questioned']} as the "
-        "questioned side.",
-        "known_sample": known.name,
-        "questioned_sample": questioned.name,
-    }
-
-
-def _statement(log10_lr: float) -> str:
-    times = float(f"{10 ** abs(log10_lr):.2g}")
-    if times == 1:
-        return "The measurements support neither proposition over the other."
-    better, worse = ("same", "different") if log10_lr > 0 else ("different", "same")
-    return (
-        f"The measurements support the {better}-speaker proposition: they are about "
-        f"{times:,.10g} times as probable under it as under the {worse}-speaker proposition."
-    )

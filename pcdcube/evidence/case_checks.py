@@ -16,6 +16,11 @@ from pcdcube.store.side_tables import side_table
 _COPY_TOLERANCE = 1e-3
 _EXACT_TOLERANCE = 1e-6
 _DISTINCT_DURATIONS = 3
+# Cells of one speaker's two occasions seldom correlate so well over this many free values.
+_COPY_CORRELATION = 0.6
+_COPY_FREEDOM = 70
+
+SEX_FACTS = ("sex", "gender")
 
 _LEAVE_OUT = "validate again with --leave-out (leave_out=)"
 
@@ -92,13 +97,38 @@ def _same_durations(first: xr.Dataset, second: xr.Dataset) -> bool:
     return np.array_equal(counts[0], counts[1]) and len(set(durations)) >= _DISTINCT_DURATIONS
 
 
+def _cell_correlation(system: xr.Dataset, known: CaseSample, questioned: CaseSample) -> float:
+    """Correlate how cells stray from their vowel and context; 0 if too few are in both samples.
+
+    A token's accidents survive a codec and new label times, but are not spoken twice.
+    """
+    effects = stored_screen(system).context_effects
+    tables = []
+    for sample in (known, questioned):
+        cells = sample.table.cells.where(sample.table.tokens > 0)
+        cells.values[:, : effects.shape[2]] -= effects[sample.side]
+        tables.append(cells)
+    both = np.stack(xr.align(*tables, join="inner"))
+    shared = ~np.isnan(both).any(axis=0)
+    both, counts = np.where(shared, both, 0), shared.sum(axis=1, keepdims=True)
+    if np.maximum(counts - 1, 0).sum() < _COPY_FREEDOM:
+        return 0.0
+    first, second = (both - both.sum(axis=2, keepdims=True) / np.maximum(counts, 1))[:, shared]
+    return float(np.corrcoef(first, second)[0, 1])
+
+
+def _matching(label: object, among: xr.DataArray) -> str:
+    """Return the spelling that `among` has of a label, whatever its case; blank if none."""
+    return {str(x).casefold(): str(x) for x in among.values}.get(str(label).casefold(), "")
+
+
 def _require_stranger(system: xr.Dataset, sample: CaseSample) -> None:
-    if (speaker := sample.cube.speaker.item()) in system.indexes["speaker"]:
+    if speaker := _matching(sample.cube.speaker.item(), system.speaker):
         raise PcdcubeError(
             f"{sample.title} is labelled as speaker {speaker}, who is in the system's reference "
             f"population. If that is the same person, {_LEAVE_OUT}; if not, change the label."
         )
-    hashes = side_table(system, "recordings").get("sha256", ())
+    hashes = side_table(system, "recordings").get("content_hash", ())
     if sample.hashes.intersection(hashes) or _share_cells(
         sample.fingerprints, system.fingerprints.values
     ):
@@ -123,6 +153,12 @@ def _case_flags(system: xr.Dataset, known: CaseSample, questioned: CaseSample) -
             f"The interval of the system's Cllr reaches {float(system.cllr_high):.2f}, so the "
             "validation does not show that its results are better than no evidence.",
         )
+    if (correlation := _cell_correlation(system, known, questioned)) > _COPY_CORRELATION:
+        yield (
+            "possible_copy",
+            f"The samples agree in detail as two copies of one recording do (correlation "
+            f"{correlation:.2f}). Listen to both: if they share any speech, this result is void.",
+        )
     if len(absent := system.vowel.values[(known.tokens == 0) | (questioned.tokens == 0)]):
         yield "missing_vowels", f"These vowels are not in both samples: {listing(absent)}."
 
@@ -142,17 +178,25 @@ def _length_flags(system: xr.Dataset, sample: CaseSample, *both: CaseSample) -> 
 
 
 def _likeness_flags(system: xr.Dataset, sample: CaseSample) -> Flags:
-    oddness = stored_screen(system).oddness(sample.as_validated(system), sample.side).item()
+    screen, pooled = stored_screen(system), sample.as_validated(system)
+    oddness = screen.oddness(pooled, sample.side).item()
     if oddness > (limit := float(system.oddness_limit[sample.side])):
         yield (
             "atypical",
-            f"is unlike the validated ones ({system.attrs[SIDES[sample.side]]}): its mean squared "
+            f"is unlike the validated ones: its mean squared "
             f"standard score is {oddness:.1f}, against a limit of {limit:.1f}. Another channel or "
             "kind of speaker, or swapped samples, would do that. Do not rely on this result.",
+        )
+    if screen.misplacement(pooled, sample.side).item() > system.misplacement_limit[sample.side]:
+        yield (
+            "other_side",
+            f"is more like the validated {SIDES[1 - sample.side]} samples than the "
+            f"{SIDES[sample.side]} ones. Swapped samples, or two on one channel, would do that. "
+            "Do not rely on this result.",
         )
     modelled = (sample.pooled.contexts.sum(axis=-1) * sample.pooled.tokens).sum()
     if system.sizes["context"] > 1 and modelled < sample.tokens.sum() / 2:
         yield "other_contexts", "has most of its tokens in contexts that the system has not seen."
-    for fact in sorted({"sex", "gender"} & set(sample.cube.coords) & set(system.coords)):
-        if (value := sample.cube[fact].item()) and value not in system[fact].values:
+    for fact in sorted(set(SEX_FACTS) & set(sample.cube.coords) & set(system.coords)):
+        if (value := sample.cube[fact].item()) and not _matching(value, system[fact]):
             yield f"other_{fact}", f"has the {fact} {value}, which no reference speaker has."

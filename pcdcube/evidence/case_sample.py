@@ -25,6 +25,10 @@ class CaseSample:
     #: 0 for the known sample, 1 for the questioned.
     side: int
     name: str
+    #: One SHA-256 over its files; blank for a cube, which may be any part of its files.
+    digest: str
+    #: `cells` and `tokens` over (vowel, context), with the system's contexts first.
+    table: xr.Dataset
     pooled: Samples
     #: The hashes of its recordings, and how many of its tokens the analysis excluded.
     hashes: frozenset[str]
@@ -36,15 +40,23 @@ class CaseSample:
     ) -> "CaseSample":
         vowels = system.vowel.values.tolist()
         if isinstance(source, xr.Dataset):
-            cube, name = source, f"the {SIDES[side]} cube"
+            cube, name, digest = source, f"the {SIDES[side]} cube", ""
         else:
             from pcdcube.corpus.sample import analyse_sample
 
             cube = analyse_sample(Path(source), system.attrs, vowels, tier=tier, track=track)
-            name = Path(source).name
-        hashes, excluded = recordings(cube)["sha256"], side_table(cube, "exclusions")
+            name, digest = Path(source).name, cube.attrs["source_digest"]
+        hashes, excluded = recordings(cube)["content_hash"], side_table(cube, "exclusions")
         cube = _fitted_to(system, as_cube(cube), name)
-        return cls(cube, side, name, _pooled(cube, system), frozenset(hashes), len(excluded))
+        table, modelled = _table(cube, system), np.arange(system.sizes["context"])
+        pooled = summarise(table.cells.values[None], table.tokens.values[None], modelled)
+        return cls(cube, side, name, digest, table, pooled, frozenset(hashes), len(excluded))
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """The attributes by which a case names this sample."""
+        facts = {"sample": self.name, "digest": self.digest}
+        return {f"{SIDES[self.side]}_{name}": value for name, value in facts.items() if value}
 
     @property
     def title(self) -> str:
@@ -88,7 +100,7 @@ def _fitted_to(system: xr.Dataset, cube: xr.Dataset, name: str) -> xr.Dataset:
     return cube
 
 
-def _pooled(cube: xr.Dataset, system: xr.Dataset) -> Samples:
+def _table(cube: xr.Dataset, system: xr.Dataset) -> xr.Dataset:
     """Pool sessions and repeats as if they were one, which credits them with no more certainty."""
     modelled = system.context.values.tolist()
     contexts = list(dict.fromkeys([*modelled, *cube.context.values.tolist()]))
@@ -98,4 +110,6 @@ def _pooled(cube: xr.Dataset, system: xr.Dataset) -> Samples:
     cells = side.cells.astype(float) * side.tokens[..., None]
     tokens = side.tokens.sum(axis=(1, 2))
     means = cells.sum(axis=(1, 2)) / np.maximum(tokens, 1)[..., None]
-    return summarise(means, tokens, np.arange(len(modelled)))
+    dims = ("vowel", "context")
+    parts = {"cells": ((*dims, "feature"), means[0]), "tokens": (dims, tokens[0])}
+    return xr.Dataset(parts, {"context": contexts})

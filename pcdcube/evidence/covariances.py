@@ -93,7 +93,7 @@ def estimate_derived(
 
     Each training set gives its two sides, over (speaker, session, repeat) as in `population`.
     """
-    sums = (_speaker_sums(*sides, population) for sides in sets)
+    sums = (_speaker_sums(known, questioned, population) for known, questioned in sets)
     pairs, squared_weights, speakers = map(np.stack, zip(*sums, strict=True))
     effects = tokens[..., :0, :]
     centres, paired, scarcity = _pair_moments(pairs, squared_weights, effects)

@@ -12,6 +12,7 @@ from dask.delayed import delayed
 from pcdcube.evidence.bounds import THRESHOLDS, count_above, elub_of_counts, speaker_limits
 from pcdcube.evidence.evaluation import performance
 from pcdcube.evidence.metrics import LN10
+from pcdcube.evidence.population import SIDES
 
 RESAMPLES = 1000
 
@@ -51,6 +52,19 @@ def reported_figures(log10_lr: xr.DataArray) -> xr.Dataset:
         speaker_log10_lr_same=("speaker", (total / counts)[0, :speakers]),
         speaker_log10_lr_different=("speaker", (total / counts)[1, :speakers]),
     )
+
+
+def fractions_above(system: xr.Dataset, log10_lr: float) -> dict[str, float]:
+    """Place a result among a system's unbounded trials, even beyond its Tippett curves' ends."""
+    rows, columns = (system.indexes[f"{side}_speaker"] for side in SIDES)
+    known = xr.DataArray(columns.get_indexer(rows), dims="known_speaker").chunk()
+    own = known == xr.DataArray(np.arange(len(columns)), dims="questioned_speaker").chunk()
+    above = system.log10_lr_unbounded > log10_lr
+    same, every = map(int, dask.compute((above & own).sum(), above.sum()))
+    return {
+        "same_above": same / int(system.n_same),
+        "different_above": (every - same) / int(system.n_different),
+    }
 
 
 def _sum_of_blocks(function: Callable[..., np.ndarray], trials: da.Array, *more: Any) -> Any:

@@ -16,6 +16,8 @@ from pcdcube.store.schema import label_array
 Features = Literal["cepstra", "formants"]
 
 SIDES = ("known", "questioned")
+#: The dimensions of which a side has one label.
+SIDE_DIMS = ("session", "channel")
 
 #: Contexts with an effect of their own; rarer ones count as an average context.
 MAX_CONTEXTS = 100

@@ -11,6 +11,7 @@ from pcdcube.evidence.folds import FOLDS
 from pcdcube.evidence.nested import MODELS, Model, Scorer
 from pcdcube.evidence.population import Population
 from pcdcube.evidence.two_covariance import TwoCovariance
+from pcdcube.store.schema import TRIAL_DIMS
 from pcdcube.store.side_tables import side_table
 
 #: Enough coefficients to know a cell again.
@@ -18,6 +19,8 @@ FINGERPRINT_COEFS = 6
 
 _ODD_QUANTILE = 0.99
 _ODD_MARGIN = 1.25
+# Where the two sides are alike, chance alone makes a sample fit the other a little better.
+_LEAST_MISPLACEMENT = np.log(1000)
 
 Variables = dict[str, Any]
 Kind = TypeVar("Kind", bound=Model | TwoCovariance)
@@ -42,7 +45,7 @@ def stored_scorer(system: xr.Dataset) -> Scorer:
 
 def model_sizes(system: xr.Dataset) -> str:
     """Word the sizes that a system must keep to remain the one that was validated."""
-    dims = ("vowel", "band", "context", "speaker")
+    dims = ("vowel", "band", "context", "speaker", *TRIAL_DIMS)
     return ", ".join(f"{dim} {system.sizes.get(dim, 0)}" for dim in dims)
 
 
@@ -53,21 +56,24 @@ def range_variables(population: Population) -> Variables:
     axes = np.broadcast_to(np.eye(width), (vowels, 1, width, width))
     *unseen, screen = TwoCovariance.train(population, training, axes)
     folds = population.folds[population.sample_speakers]
-    fewest, most, oddest = [], [], []
+    fewest, most, oddest, misplaced = [], [], [], []
     for side, samples in enumerate(population.compared()):
         totals = samples.tokens.sum(axis=1)
-        oddness = [
-            model.oddness(samples.take((folds == fold) & (totals > 0)), side)
-            for fold, model in enumerate(unseen)
-        ]
-        oddest.append(_ODD_MARGIN * np.quantile(np.concatenate(oddness), _ODD_QUANTILE))
+        tested = [(m, samples.take((folds == f) & (totals > 0))) for f, m in enumerate(unseen)]
+        oddest.append(_limit([model.oddness(own, side) for model, own in tested]))
+        misplaced.append(_limit([model.misplacement(own, side) for model, own in tested]))
         fewest.append(totals[totals > 0].min())
         most.append(samples.tokens.max(axis=0))
     return _model_variables(screen, "screen") | {
         "fewest_tokens": ("side", np.array(fewest, np.int64)),
         "most_tokens": (("side", "vowel"), np.array(most, np.int64)),
         "oddness_limit": ("side", oddest),
+        "misplacement_limit": ("side", np.maximum(misplaced, _LEAST_MISPLACEMENT)),
     }
+
+
+def _limit(folds: list[np.ndarray]) -> float:
+    return _ODD_MARGIN * float(np.quantile(np.concatenate(folds), _ODD_QUANTILE))
 
 
 def stored_screen(system: xr.Dataset) -> TwoCovariance:
@@ -85,7 +91,7 @@ def fingerprints(cube: xr.Dataset) -> np.ndarray:
 def recordings(cube: xr.Dataset) -> pd.DataFrame:
     """Return the hash of each recording's sound, if the cube was built from audio."""
     hashes = side_table(cube, "sources").get("content_hash", ())
-    return pd.DataFrame({"sha256": np.array(sorted(set(hashes)), dtype=object)})
+    return pd.DataFrame({"content_hash": np.array(sorted(set(hashes)), dtype=object)})
 
 
 def _own_dims(dims: tuple[str, ...], prefix: str) -> tuple[str, ...]:

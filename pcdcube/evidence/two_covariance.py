@@ -60,12 +60,26 @@ class TwoCovariance(NamedTuple):
 
     def oddness(self, samples: Samples, side: int) -> np.ndarray:
         """Return each sample's mean squared standard score in the first band; about 1 is usual."""
-        table = self._compensated(samples, side)
-        projections = self.projections[:, 0, side]
-        endless, token = np.moveaxis(self.variances[:, 0, side, ..., None], 1, 0)
-        squares = (projections @ table[:, :-1]) ** 2 / (endless + token * table[:, -1:])
-        counted = projections.any(axis=-1, keepdims=True) & ~np.isnan(squares)
+        squares, _ = self._standardised(samples, side)
+        counted = self.projections[:, 0, side].any(axis=-1, keepdims=True) & ~np.isnan(squares)
         return np.nansum(squares, axis=(0, 1)) / np.maximum(counted.sum(axis=(0, 1)), 1)
+
+    def misplacement(self, samples: Samples, side: int) -> np.ndarray:
+        """Return the natural-log LR that each sample is of the other side's kind, not its own."""
+        costs = []
+        for kind in (side, 1 - side):
+            squares, variances = self._standardised(samples, kind)
+            projections = self.projections[:, 0, kind].astype(float)
+            _, volumes = np.linalg.slogdet(projections.mT @ projections)
+            costs.append((squares + np.log(variances)).sum(axis=1) - volumes[:, None])
+        return np.nansum(costs[0] - costs[1], axis=0) / 2
+
+    def _standardised(self, samples: Samples, side: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return squared standard scores, and their variances, over (vowel, axis, sample)."""
+        table = self._compensated(samples, side)
+        endless, token = np.moveaxis(self.variances[:, 0, side, ..., None], 1, 0)
+        variances = endless + token * table[:, -1:]
+        return (self.projections[:, 0, side] @ table[:, :-1]) ** 2 / variances, variances
 
     def _compensated(self, samples: Samples, side: int) -> np.ndarray:
         return compensated(samples, self.context_effects[side], self.centres[side])

@@ -16,6 +16,7 @@ from pcdcube.evidence.folds import assign_folds
 from pcdcube.evidence.gamma_model import pcd_axes
 from pcdcube.evidence.nested import MODELS, Trained, train
 from pcdcube.evidence.population import (
+    SIDE_DIMS,
     SIDES,
     Cells,
     Features,
@@ -54,8 +55,10 @@ def validate(
 
         log10 LR = sum over vowels and bands of (weight * score + offset * amount)
 
+    A two-covariance score mixes that of the vowel with that of its contrast with the sample's
+    other vowels, by a learned `contrast_weight`.
     The amount is n / (n + 3) for the vowel's tokens on one side, times that on the other.
-    Nothing that scores a trial (means, covariances, bands, fusion) has seen either speaker.
+    Nothing that scores a trial (means, covariances, bands, weights) has seen either speaker.
     Training runs at once; the trials of a large population stay lazy.
 
     Parameters
@@ -195,10 +198,12 @@ def _tested(unbounded: xr.DataArray, speakers: int) -> xr.Dataset:
 
 
 def _labelled(system: xr.Dataset, cube: xr.Dataset, sides: Sides) -> xr.Dataset:
-    """Keep each side's own speakers and repeats, and add the speakers' facts."""
+    """Keep each side's own speakers and repeats, and add its conditions and the speakers' facts."""
     coords: dict[Any, Any] = trial_coords(sides)
     own = {d: coords[d].values for d in TRIAL_DIMS if not np.array_equal(coords[d], system[d])}
     members = cube.sel(speaker=system.speaker.values)
     coords |= {name: members[name].variable.compute() for name in speaker_facts(cube)}
     coords |= {"side": label_array(SIDES), "coef": sides.known.coef.values}
+    for dim in SIDE_DIMS:
+        system[f"side_{dim}"] = ("side", label_array(side[dim].item() for side in sides[:2]))
     return system.sel(own).assign_coords(coords)

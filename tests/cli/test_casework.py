@@ -29,6 +29,7 @@ def test_a_case_from_recordings(cli, folder, tmp_path):
     assert result["log10_lr_unbounded"] == pytest.approx(expected.log10_lr_unbounded.item())
     assert sum(row["share"] for row in result["shares"]) == pytest.approx(result["log10_lr"])
     assert result["statement"] in (tmp_path / "case" / "report.html").read_text()
+    assert len({sample["digest"] for sample in result["samples"].values()} - {None}) == 2
     assert "already exists" in cli(*command).err
     assert json.loads(cli(*command, "--overwrite", "--json").out)["shares"] == result["shares"]
 

@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import ks_2samp
 
 import pcdcube as pc
+from pcdcube.evidence.figures import fractions_above
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
 STRANGERS = [f"s{n}" for n in range(1, 21)]
@@ -94,6 +95,7 @@ def test_an_unlike_sample_is_flagged(cube, system, change, flag):
     [
         (lambda c: known(c).isel(context=[2, 3]).round(4), "same audio"),
         (lambda c: questioned(c, "s50"), "labelled as speaker s50"),
+        (lambda c: questioned(c).assign_coords(speaker="S50"), "labelled as speaker s50"),
         (lambda c: known(c, "s50").assign_coords(speaker="x"), "holds speech that is in"),
         (lambda c: questioned(c, ["s1", "s2"]), "has the speakers s1, s2"),
         (lambda c: c.sel(speaker="s1", session="2"), "has the channels"),
@@ -115,6 +117,36 @@ def test_a_copy_through_another_channel_is_refused():
         pc.compare(system, known(cube), cube.sel(speaker="s1", session="1", channel="phone"))
 
 
+def test_a_copy_with_other_tokens_is_flagged(cube, system):
+    copy = cube.sel(speaker="s1", session="1", channel="phone").isel(context=slice(2, None))
+    assert "possible_copy" in pc.compare(system, known(cube), copy).flag
+
+
+def test_a_known_sample_on_the_questioned_channel_is_flagged():
+    cube = pc.simulate_cube(20, repeats=1, speaker_effect=0.12, channel_effect=0.3).compute()
+    system = pc.validate(cube, *SIDES, leave_out=["s1"])
+    call = cube.sel(speaker="s1", session="1", channel="phone")
+    assert "known_other_side" in pc.compare(system, call, questioned(cube)).flag
+    assert "known_other_side" not in pc.compare(system, known(cube), questioned(cube)).flag
+
+
+@pytest.mark.parametrize("log10_lr", [-14.0, 0.123, 11.0])
+def test_the_place_among_the_trials_is_exact(system, log10_lr):
+    wide = system.assign(log10_lr_unbounded=system.log10_lr_unbounded * 9)
+    above, same = wide.log10_lr_unbounded.squeeze().values > log10_lr, np.eye(80, dtype=bool)
+    expected = {"same_above": above[same].mean(), "different_above": above[~same].mean()}
+    found = fractions_above(wide.isel(known_speaker=slice(None, None, -1)), log10_lr)
+    assert found == pytest.approx(expected)
+
+
+def test_the_population_is_described_in_words(cases):
+    assert cases[0].reference_population == (
+        "The reference population is 80 synthetic speakers. Their sex is M for 80. "
+        "Their speech in session 1, on the channel mic, stands for the known sample. "
+        "Their speech in session 2, on the channel phone, stands for the questioned sample."
+    )
+
+
 def test_samples_need_a_vowel_in_common(cube, system):
     with pytest.raises(pc.PcdcubeError, match="no vowel in common"):
         pc.compare(system, known(cube).sel(vowel="a"), questioned(cube).sel(vowel="i"))
@@ -124,6 +156,7 @@ def test_refused_systems(cube, system):
     for unfit, message in [
         (system.assign(cllr_unbounded=1.02), "Cllr is 1.02"),
         (system.sel(vowel=["a"]), "only part"),
+        (system.isel(known_speaker=slice(9)), "only part"),
         (cube, "validated system"),
     ]:
         with pytest.raises(pc.PcdcubeError, match=message):

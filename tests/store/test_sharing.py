@@ -149,4 +149,4 @@ def test_a_system_under_pseudonyms_weighs_a_case_alike(tmp_path):
     first, second = (pc.compare(x, *samples).log10_lr_unbounded for x in (system, packed))
     assert first == second
     assert not re.search(rb"\bs1[0-6]\b", all_text(tmp_path / "system.zip"))
-    assert side_table(packed, "recordings").sha256.tolist() == ["abc"]
+    assert side_table(packed, "recordings").content_hash.tolist() == ["abc"]

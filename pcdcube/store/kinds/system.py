@@ -72,6 +72,7 @@ _CASE = {
         "1",
         "Fraction of the validation's, before bounding.",
     ),
+    "flag": Variable("flag", None, "A short code for each of the flags."),
     "flags": Variable("flags", None, "How this case differs from what was validated."),
     "limits": Variable("limits", None, "What any result of this system does not show."),
 }
@@ -99,6 +100,8 @@ _MODEL = {
     for name, description in parts.items()
 } | {
     "side": Variable("side", None, "The known or the questioned side."),
+    "side_session": Variable("session", None, "The session that stands for the side."),
+    "side_channel": Variable("channel", None, "The channel that stands for the side."),
     "contrast_weight": Variable(
         "weight of contrasts", "1", "The part of a vowel's score that is from its contrast."
     ),
@@ -108,6 +111,9 @@ _MODEL = {
     "most_tokens": Variable("most tokens", "1", "Of the vowel, in any validated sample."),
     "oddness_limit": Variable(
         "limit of oddness", "1", "The mean squared standard score past which a sample is flagged."
+    ),
+    "misplacement_limit": Variable(
+        "limit of misplacement", "1", "The natural-log LR for the other side that flags a sample."
     ),
     "fingerprints": Variable(
         "reference cells", "1", "The first coefficients of each, unlabelled, to notice copies."
