@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import pcdcube as pc
-from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
+from pcdcube.cli.options import THREADS, Compute, Json, Output, Overwrite
 from pcdcube.cli.runtime import computing, print_summary
 from pcdcube.errors import listing
 
@@ -43,7 +43,7 @@ _AS_GIVEN = Labelling()
 def manifest(
     folder: Path,
     pattern: str,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: Annotated[Path | None, Output] = None,
     *,
     overwrite: Annotated[bool, Parameter(help="Replace the manifest.")] = False,
     as_json: Json = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 Overwrite = Annotated[bool, Parameter(help="Replace the output if pcdcube wrote it.")]
+Output = Parameter(name=["--output", "-o"])
 Json = Annotated[bool, Parameter(name="--json", help="Print the summary as JSON, for scripts.")]
 
 

@@ -6,13 +6,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import pcdcube as pc
-from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
+from pcdcube.cli.options import THREADS, Compute, Json, Output, Overwrite
 from pcdcube.cli.runtime import computing, print_summary
 
 
 def report(
     *stores: Annotated[str, Parameter(required=True)],
-    output: Path,
+    output: Annotated[Path, Output],
     title: str | None = None,
     where: Compute = THREADS,
     overwrite: Overwrite = False,

@@ -1,9 +1,10 @@
 """Commands that describe, check, combine and hand over stores."""
 
 from pathlib import Path
+from typing import Annotated
 
 import pcdcube as pc
-from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
+from pcdcube.cli.options import THREADS, Compute, Json, Output, Overwrite
 from pcdcube.cli.runtime import computing, print_summary
 
 
@@ -39,7 +40,7 @@ def verify(store: str, /, *, where: Compute = THREADS, as_json: Json = False) ->
 
 def merge(
     *cubes: str,
-    output: str | None = None,
+    output: Annotated[str | None, Output] = None,
     where: Compute = THREADS,
     overwrite: Overwrite = False,
     as_json: Json = False,

@@ -3,9 +3,10 @@
 import logging
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import pcdcube as pc
-from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
+from pcdcube.cli.options import THREADS, Compute, Json, Output, Overwrite
 from pcdcube.cli.runtime import computing, print_summary
 
 
@@ -41,7 +42,7 @@ def run(
     /,
     *,
     corpus: str | None = None,
-    output: str | None = None,
+    output: Annotated[str | None, Output] = None,
     where: Compute = THREADS,
     overwrite: Overwrite = False,
     as_json: Json = False,

@@ -38,7 +38,8 @@ def analyse_sample(
 
     The settings, label mapping and duration limits are those in `attrs`, which a system inherits
     from its cube. The result is in memory, with its side tables, and holds those of `vowels` that
-    the sample has. `tier` chooses in label files, and `track` in a lone recording.
+    the sample has. Its sessions are numbered. `tier` chooses in label files, and `track` in a lone
+    recording.
 
     Examples
     --------
@@ -53,7 +54,7 @@ def analyse_sample(
     is_table = is_workbook(path) or path.suffix.lower() in (".csv", ".tsv", ".tab", ".txt")
     if is_table and _holds_cepstra(path):
         settings = {name: attrs[name] for name in SETTINGS if name in attrs}
-        cube = table_cube(path, settings, choice, sample=SAMPLE_SPEAKER)
+        cube = table_cube(path, settings, choice, number_sessions=True, sample=SAMPLE_SPEAKER)
     else:
         meter = Meter(_analysis(attrs, path), simulated=(), seed=0, candidates=False)
         if is_table:
@@ -63,7 +64,9 @@ def analyse_sample(
                 {"file": path.name, "track": str(track or "")}, pd.Index([1], name="row")
             )
             manifest = manifest_of([row], path, [], speaker=SAMPLE_SPEAKER)
-        cube = manifest_cube(manifest, meter, choice, tier=tier, each_vowel=False)
+        cube = manifest_cube(
+            manifest, meter, choice, tier=tier, number_sessions=True, each_vowel=False
+        )
     require_same_settings(attrs, cube.attrs, f"The reference and {path}")
     tables = {name: table.source for name, table in attached_tables(cube).items()}
     # Unoptimised, the cube and its tables keep sharing their tasks.

@@ -67,8 +67,7 @@ def explorer(sources: Sequence[Source]) -> dict[str, Any] | None:
         "vowels": [_vowel(name, feeds, channels) for name in _labels(feeds, "vowel")],
         "chart": chart,
     }
-    compared = ((feed.name, wording.comparison(feed.values.attrs)) for feed in feeds)
-    notes += [f"The Cllr of {name} compares {sides}." for name, sides in compared if sides]
+    notes += [_how_compared(feed) for feed in feeds if wording.comparison(feed.values.attrs)]
     notes += [_how_computed(feed) for feed in feeds if feed.spare]
     return {"data": data, "scripts": scripts, "borders": BORDERS, "notes": notes}
 
@@ -98,8 +97,21 @@ def _computed(cube: Source, feeds: list[_Feed]) -> _Feed:
     held = {band for feed in feeds for band in _edges(feed.values) if band[1] <= top}
     first = feeds[0].values.attrs if feeds else {}
     form = {name: first[name] for name in _FORM if name in first}
-    result = fratio(cube.result, [f"grid:{GRID_STEP}", *sorted(held)], **form)
-    return _feed(cube.name, result, spare=True)
+    # Among finer edges, a drag would seldom land on a band that has a Cllr.
+    grid = [] if any(map(_has_cllr_grid, feeds)) and held else [f"grid:{GRID_STEP}"]
+    return _feed(cube.name, fratio(cube.result, [*grid, *sorted(held)], **form), spare=True)
+
+
+def _has_cllr_grid(feed: _Feed) -> bool:
+    lo, hi = np.unique(_edges(feed.values.isel(vowel=0)), axis=0).T
+    return feed.variable == "cllr" and any(f.kind == "grid" for f in band_families(lo, hi))
+
+
+def _how_compared(feed: _Feed) -> str:
+    attrs = feed.values.attrs
+    unseen = attrs.get("validation") == "speakers"
+    how = ", with models that saw neither speaker of a trial" if unseen else ""
+    return f"The Cllr of {feed.name} compares {wording.comparison(attrs)}{how}."
 
 
 def _how_computed(feed: _Feed) -> str:

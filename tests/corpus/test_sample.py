@@ -38,3 +38,10 @@ def test_an_exported_sample_of_another_analysis_is_refused(tmp_path):
     pc.export(pc.simulate_cube(1, sample_rate=10000), tmp_path / "t.csv")
     with pytest.raises(pc.PcdcubeError, match="sample_rate as 10000, but 8000"):
         analyse_sample(tmp_path / "t.csv", {"sample_rate": 8000, "order": 14}, ["a"])
+
+
+def test_a_sample_never_asks_for_its_sessions_to_be_numbered(tmp_path):
+    rows = [f"{speaker},{speaker}{day},a,{day}" for speaker in "st" for day in (1, 2)]
+    (tmp_path / "t.csv").write_text("\n".join(["speaker,session,vowel,c1", *rows]))
+    sample = analyse_sample(tmp_path / "t.csv", {"sample_rate": 8000, "order": 1}, ["a"])
+    assert sample.session.values.tolist() == ["1", "2"]

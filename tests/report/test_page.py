@@ -36,7 +36,7 @@ def read(tmp_path):
 
 def test_findings_come_first_and_name_the_best_bands(cli, stores, tmp_path):
     output = tmp_path / "new" / "report.html"
-    done = cli("report", *stores.values(), "--output", output, "--json")
+    done = cli("report", *stores.values(), "-o", output, "--json")
     assert (done.code, json.loads(done.out)) == (0, {"report": str(output)})
     text = words(output)
     findings = text[: text.index("Band explorer")]
@@ -219,3 +219,9 @@ def test_the_legend_clears_long_speaker_labels(system):
     plots.speaker_results(named, ax=ax)
     figure.draw_without_rendering()
     assert ax.get_legend().get_window_extent().y1 <= ax.xaxis.label.get_window_extent().y0
+
+
+def test_a_case_warns_of_a_side_that_was_validated_as_simulated(case, read):
+    text = read(case.assign_attrs(simulated_channels="phone"))
+    assert "The questioned side was validated on the simulated channel phone" in text
+    assert "The known side was validated on" not in text

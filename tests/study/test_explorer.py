@@ -20,6 +20,10 @@ def explored(study, without_drawing, monkeypatch):
         pc.run_study(study(design, cube=cube, method=METHOD))
         (vowel,) = explorer.explorer(seen[0])["data"]["vowels"]
         at = list(zip(vowel["lo"], vowel["hi"], strict=True)).index(band)
+        if design == "kinoshita2018":  # every band that a drag can reach has both values
+            assert all(
+                None not in values for held in vowel["values"] for values in held[0].values()
+            )
         firsts = [by_channel[0] for by_channel in vowel["values"]]
         return cube, {name: values[at] for held in firsts for name, values in held.items()}
 
