@@ -242,6 +242,11 @@ def _coordinates(names: list[str], edges: np.ndarray, nyquist: float) -> xr.Data
             f"Cannot use the band {listing(_band_label(*band) for band in edges[invalid])}: "
             f"a band runs from a lower to a higher frequency within 0-{nyquist:g} Hz."
         )
+    if (tiny := hi <= nyquist / 1000).any():
+        raise PcdcubeError(
+            f"The band {listing(_band_label(*band) for band in edges[tiny])} lies within "
+            f"0-{nyquist / 1000:g} Hz, where there is no speech. Give edges in Hz, not kHz."
+        )
     dims = ("vowel", "band")[-lo.ndim :]
     return xr.Dataset(
         coords={

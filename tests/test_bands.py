@@ -72,6 +72,7 @@ def test_preset_takes_either_spelling_and_a_result_serves_as_a_band_set():
         ("3000-4500", "3000-4500.*0-4000 Hz"),
         ("900-300", "900-300.*lower to a higher"),
         ("300-300", "300-300"),
+        ("1.9-2.4", "not kHz"),
         ("sliding:5000:10", "within 0-4000"),
         ("sliding:300:0", "step above 0"),
         ("sliding:300:0.000001", "the limit is"),

@@ -10,7 +10,7 @@ print(cube)
 # %% Where in the spectrum do speakers differ?
 f = pc.fratio(cube.sel(channel="mic"), bands="sliding:300:20").compute()
 print(f.f_ratio.idxmax("band").to_series())
-f.f_ratio.plot.line(x="band_centre")
+f.f_ratio.plot.line(x="band_centre", hue="vowel")
 
 # %% Pick a band by its label or by frequency, and split by any fact about the speakers.
 print(f.f_ratio.sel(band="2300-2600").to_series())

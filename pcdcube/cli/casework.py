@@ -26,15 +26,15 @@ def validate(
 ) -> None:
     """Train one calibrated system, and test it on speakers that it has not seen.
 
-    Example: `pcdcube validate cube.zarr system.zarr
-    --known session=1,channel=mic --questioned session=2,channel=gsm`
+    Example: pcdcube validate cube.zarr system.zarr
+    --known session=1,channel=mic --questioned session=2,channel=gsm
 
     Parameters
     ----------
     cube
         The reference population.
     system
-        The store to write. `pcdcube export` turns its trials into a table.
+        The store to write. pcdcube export turns its trials into a table.
     known
         The session and channel that are like the case's known sample.
     questioned
@@ -46,7 +46,7 @@ def validate(
     features
         Each band's cepstra, or F1-F3.
     bands
-        The bands to fuse, written as for `evaluate`; the full band by default.
+        The bands to fuse, written as for evaluate; the full band by default.
     search
         Keep only this many of the bands for each vowel, chosen on training speakers.
     """
@@ -86,12 +86,12 @@ def compare(
 ) -> None:
     """Weigh one case with a validated system: a bounded likelihood ratio, and its report.
 
-    Example: `pcdcube compare system.zarr interview.wav call.wav case`
+    Example: pcdcube compare system.zarr interview.wav call.wav case
 
     Parameters
     ----------
     system
-        The store that `validate` wrote.
+        The store that validate wrote.
     known
         The known sample: a manifest, an LPCC table, or a recording with its labels beside it.
     questioned

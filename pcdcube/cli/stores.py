@@ -11,7 +11,7 @@ from pcdcube.cli.runtime import computing, print_summary
 def info(store: str, /, *, where: Compute = THREADS, as_json: Json = False) -> None:
     """Show a store's dimensions and settings, and what is missing or was excluded.
 
-    Example: `pcdcube info cube.zarr`
+    Example: pcdcube info cube.zarr
 
     Parameters
     ----------
@@ -26,7 +26,7 @@ def info(store: str, /, *, where: Compute = THREADS, as_json: Json = False) -> N
 def verify(store: str, /, *, where: Compute = THREADS, as_json: Json = False) -> None:
     """Check a store's schema, completeness and checksums.
 
-    Example: `pcdcube verify cube.zip`
+    Example: pcdcube verify cube.zip
 
     Parameters
     ----------
@@ -47,7 +47,7 @@ def merge(
 ) -> None:
     """Join cubes with other speakers, sessions or channels into a new one.
 
-    Example: `pcdcube merge 2023.zarr 2024.zarr all.zarr`
+    Example: pcdcube merge 2023.zarr 2024.zarr all.zarr
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ def export(
 ) -> None:
     """Write a store as a table for R or Excel.
 
-    Example: `pcdcube export fratio.zarr fratio.xlsx`
+    Example: pcdcube export fratio.zarr fratio.xlsx
 
     Parameters
     ----------
@@ -107,7 +107,7 @@ def pack(
 ) -> None:
     """Zip a store into one file that opens directly.
 
-    Example: `pcdcube pack cube.zarr cube.zip --pseudonyms --key private.csv`
+    Example: pcdcube pack cube.zarr cube.zip --pseudonyms --key private.csv
 
     Parameters
     ----------

@@ -48,7 +48,7 @@ def fratio(
 ) -> None:
     """Find the bands that tell speakers apart: F-ratios by channel, vowel and band.
 
-    Example: `pcdcube fratio cube.zarr fratio.zarr --bands sliding:300:10`
+    Example: pcdcube fratio cube.zarr fratio.zarr --bands sliding:300:10
 
     Parameters
     ----------
@@ -85,8 +85,8 @@ def pcd(
 ) -> None:
     """Store the distance from every known token to every questioned one, by vowel and band.
 
-    Example: `pcdcube pcd cube.zarr pcd.zarr --bands 1900-2400,full
-    --known session=1,channel=mic --questioned session=2,channel=gsm`
+    Example: pcdcube pcd cube.zarr pcd.zarr --bands 1900-2400,full
+    --known session=1,channel=mic --questioned session=2,channel=gsm
 
     Parameters
     ----------
@@ -124,8 +124,8 @@ def evaluate(
 ) -> None:
     """Measure the likelihood ratios of each vowel and band: Cllr, Cllr_min and EER.
 
-    Example: `pcdcube evaluate cube.zarr cllr.zarr --bands sliding:300:10
-    --known session=1,channel=mic --questioned session=2,channel=gsm`
+    Example: pcdcube evaluate cube.zarr cllr.zarr --bands sliding:300:10
+    --known session=1,channel=mic --questioned session=2,channel=gsm
 
     Parameters
     ----------

@@ -183,7 +183,8 @@ def _decoded_by_av(path: Path) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
             # Headers of these formats only estimate the length; the packets give it.
             heard = (packet for packet in container.demux(stream) if (packet.pts or 0) >= 0)
             ticks = sum(packet.duration or 0 for packet in heard)
-            header = Header(stream.rate, stream.channels, float(ticks * (stream.time_base or 0)))
+            codec = stream.codec_context
+            header = Header(codec.rate, codec.channels, float(ticks * (stream.time_base or 0)))
         with av.open(str(path.absolute()), container_options=options) as container:
             yield header, _av_blocks(container, av.AudioResampler("flt"))
     except av.FFmpegError:
@@ -192,10 +193,11 @@ def _decoded_by_av(path: Path) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
 
 def _av_blocks(container: Any, converter: Any) -> Iterator[np.ndarray]:
     stream = container.streams.audio[0]
+    codec = stream.codec_context
     for packet in container.demux(stream):
         # FFmpeg cannot decode AMR's pauses. Skipping them would shift every later label.
-        if stream.codec_context.name.startswith("amr") and 0 < packet.size <= _AMR_PAUSE_BYTES:
-            yield np.zeros((round(_AMR_FRAME * stream.rate), stream.channels), np.float32)
+        if codec.name.startswith("amr") and 0 < packet.size <= _AMR_PAUSE_BYTES:
+            yield np.zeros((round(_AMR_FRAME * codec.rate), codec.channels), np.float32)
             continue
         for frame in packet.decode():
             for block in converter.resample(frame):

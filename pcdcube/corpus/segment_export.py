@@ -15,9 +15,9 @@ import pandas as pd
 from pcdcube.corpus.audio import read_audio
 from pcdcube.corpus.manifest import Manifest, read_manifest
 from pcdcube.corpus.segment import find_vowels
-from pcdcube.corpus.segment_grids import write_textgrid
 from pcdcube.corpus.settings import Analysis
 from pcdcube.corpus.survey import Recording, Survey, survey
+from pcdcube.corpus.textgrid import write_textgrid
 from pcdcube.corpus.token_plan import plan_tokens
 from pcdcube.corpus.vowels import UNKNOWN, VOWEL_TIER, VowelChoice
 from pcdcube.errors import PcdcubeError

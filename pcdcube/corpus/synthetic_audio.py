@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from pcdcube.corpus.segment_grids import write_textgrid
 from pcdcube.corpus.synthetic_cube import FORMANT_BANDWIDTHS, VOWEL_FORMANTS
 from pcdcube.corpus.synthetic_speech import CONSONANTS, NO_CONSONANT, Recording, Syllable, speak
+from pcdcube.corpus.textgrid import write_textgrid
 from pcdcube.errors import PcdcubeError, listing, require_choice
 
 Labels = Literal["times", "textgrids", "lists"]

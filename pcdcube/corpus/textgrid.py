@@ -1,8 +1,8 @@
-"""Praat's TextGrids: long, short, chronological and binary."""
+"""Praat's TextGrids. Long, short, chronological and binary ones are read; long ones written."""
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,3 +126,15 @@ def _binary_tiers(path: Path) -> list[Tier]:
         Tier(tier.name, tier.intervals if tier.tier_type == "IntervalTier" else None)
         for tier in TextGrid(str(path)).tiers
     ]
+
+
+def write_textgrid(
+    path: Path, tiers: Mapping[str, Sequence[tuple[float, float, str]]], duration: float
+) -> None:
+    """Write interval tiers of (start, end, label), in seconds, as a long UTF-8 TextGrid."""
+    from praatio import textgrid
+
+    grid = textgrid.Textgrid(0, duration)
+    for name, intervals in tiers.items():
+        grid.addTier(textgrid.IntervalTier(name, sorted(intervals), 0, duration))
+    grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)

@@ -123,7 +123,7 @@ class VowelChoice:
             raise PcdcubeError(
                 f"{source} has no token of {wanted}; "
                 f"its labels are {listing(labels, 80) or 'none'}. "
-                "Name vowels among these with --vowels, or map labels to vowels with --label-map."
+                "Correct the labels or, when making a cube, choose with --vowels or --label-map."
             )
 
 

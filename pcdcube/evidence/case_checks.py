@@ -72,6 +72,11 @@ def bounds(system: xr.Dataset, *both: CaseSample) -> tuple[float, float]:
     return trust * float(system.log10_lr_lower), trust * float(system.log10_lr_upper)
 
 
+def is_simulated(channel: str, data: xr.Dataset) -> bool:
+    """Tell whether a cube or a system marks this channel as simulated."""
+    return channel in data.attrs.get("simulated_channels", "").split(",")
+
+
 def _share_audio(known: CaseSample, questioned: CaseSample) -> bool:
     return (
         bool(known.hashes & questioned.hashes)
@@ -90,7 +95,7 @@ def _same_durations(first: xr.Dataset, second: xr.Dataset) -> bool:
     """A copy through another channel has new cepstra, but each vowel lasts exactly as long."""
     others = [dim for dim in first.n_tokens.dims if dim != "vowel"]
     counts = [
-        cube[["n_frames", "n_tokens"]].sum(others).to_array().values for cube in (first, second)
+        cube[["n_frames", "n_tokens"]].sum(others).to_dataarray().values for cube in (first, second)
     ]
     frames, tokens = counts[0]
     durations = frames[tokens > 0] / tokens[tokens > 0]
@@ -193,6 +198,13 @@ def _likeness_flags(system: xr.Dataset, sample: CaseSample) -> Flags:
             f"is more like the validated {SIDES[1 - sample.side]} samples than the "
             f"{SIDES[sample.side]} ones. Swapped samples, or two on one channel, would do that. "
             "Do not rely on this result.",
+        )
+    channel = system.side_channel.values[sample.side]
+    if is_simulated(channel, system) and not is_simulated(sample.cube.channel.item(), sample.cube):
+        yield (
+            "simulated_channel",
+            f"is taken as it is, but its side was validated on the simulated channel {channel}. "
+            "Unless it came through such a channel, the result may point the wrong way.",
         )
     modelled = (sample.pooled.contexts.sum(axis=-1) * sample.pooled.tokens).sum()
     if system.sizes["context"] > 1 and modelled < sample.tokens.sum() / 2:

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from pcdcube.errors import listing
-from pcdcube.evidence.case_checks import SEX_FACTS
+from pcdcube.evidence.case_checks import SEX_FACTS, is_simulated
 from pcdcube.evidence.population import SIDE_DIMS, SIDES
 
 _LIMITS = (
@@ -72,7 +72,7 @@ def _fact(name: str, fact: xr.DataArray) -> str:
 
 def _side(system: xr.Dataset, side: str) -> str:
     session, channel = (system[f"side_{dim}"].sel(side=side).item() for dim in SIDE_DIMS)
-    simulated = channel in system.attrs.get("simulated_channels", "").split(",")
+    simulated = is_simulated(channel, system)
     return (
         f"Their speech in session {session}, on the {'simulated ' * simulated}channel {channel}, "
         f"stands for the {side} sample."

@@ -20,7 +20,7 @@ FINGERPRINT_COEFS = 6
 _ODD_QUANTILE = 0.99
 _ODD_MARGIN = 1.25
 # Where the two sides are alike, chance alone makes a sample fit the other a little better.
-_LEAST_MISPLACEMENT = np.log(1000)
+_LEAST_MISPLACEMENT = np.log(3)
 
 Variables = dict[str, Any]
 Kind = TypeVar("Kind", bound=Model | TwoCovariance)

@@ -22,7 +22,7 @@ from pcdcube.store.side_tables import attached_tables, side_table, with_tables
 #: Facts that describe groups of speakers even in a cube so small that no two share a value.
 GROUP_FACTS = ("sex", "gender", "age")
 
-_KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256", "sha256")
+_KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 

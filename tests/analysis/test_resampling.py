@@ -47,7 +47,7 @@ def test_the_floor_seldom_passes_1_without_a_speaker_effect():
     def passes(seed):
         cube = pc.simulate_cube(30, channels=["mic"], contexts=1, speaker_effect=0, seed=seed)
         f = pc.fratio_intervals(cube, "sliding:300:200", resamples=200, observations="sessions")
-        return (f[["f_ratio_floor", "f_ratio_low"]].max() > 1).compute().to_array().values
+        return (f[["f_ratio_floor", "f_ratio_low"]].max() > 1).compute().to_dataarray().values
 
     floor, each_band = np.sum([passes(seed) for seed in range(20)], axis=0)
     assert floor <= 3

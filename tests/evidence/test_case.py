@@ -182,3 +182,12 @@ def test_every_model_survives_a_pack_with_pseudonyms(tmp_path, options):
     if options.get("model") == "gamma":
         with pytest.raises(pc.PcdcubeError, match="gamma model cannot"):
             pc.compare(system, samples[0], samples[1].isel(context=[0]))
+
+
+def test_a_side_that_was_validated_as_simulated_flags_a_real_sample(cube, system):
+    simulated = system.assign_attrs(simulated_channels="phone")
+    real = pc.compare(simulated, known(cube), questioned(cube)).flag
+    assert "questioned_simulated_channel" in real
+    assert "known_simulated_channel" not in real
+    alike = questioned(cube).assign_attrs(simulated_channels="phone")
+    assert "questioned_simulated_channel" not in pc.compare(simulated, known(cube), alike).flag

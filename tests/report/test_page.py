@@ -219,9 +219,3 @@ def test_the_legend_clears_long_speaker_labels(system):
     plots.speaker_results(named, ax=ax)
     figure.draw_without_rendering()
     assert ax.get_legend().get_window_extent().y1 <= ax.xaxis.label.get_window_extent().y0
-
-
-def test_a_case_warns_of_a_side_that_was_validated_as_simulated(case, read):
-    text = read(case.assign_attrs(simulated_channels="phone"))
-    assert "The questioned side was validated on the simulated channel phone" in text
-    assert "The known side was validated on" not in text

@@ -43,6 +43,16 @@ def test_a_kept_store_opens_and_saves_again(unpacked, tmp_path, version, kind):
     assert pc.export(path, tmp_path / "table.csv")["rows"] > 0
 
 
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_kept_system_gives_its_kept_case_again(unpacked, version):
+    cube = pc.simulate_cube(16, vowels=["a", "i"], repeats=1, contexts=2, speaker_effect=0.6)
+    person = cube.sel(speaker="s1")
+    samples = person.sel(session="1", channel="mic"), person.sel(session="2", channel="phone")
+    found = pc.compare(unpacked / str(version) / "system", *samples)
+    kept = pc.open_store(unpacked / str(version) / "case")
+    assert float(found.log10_lr_unbounded) == pytest.approx(float(kept.log10_lr_unbounded), 1e-4)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_specification_lists_each_kind_with_its_variables(kind):
     spec = (Path(__file__).parents[2] / "stores/SPEC.md").read_text("utf-8")

@@ -27,7 +27,11 @@ class Shape(NamedTuple):
 
 
 PAPER = Shape(306, 14, "sliding:300:10")
-OTHERS = [Shape(150, 12, "sliding:100:5"), Shape(1000, 20, "sliding:1000:50")]
+OTHERS = [
+    Shape(150, 12, "sliding:100:5"),
+    Shape(500, 16, "sliding:500:20"),
+    Shape(1000, 20, "sliding:1000:50"),
+]
 TINY = Shape(100, 14, "sliding:300:1000")
 
 

@@ -84,7 +84,7 @@ def case(source: Source) -> list[Section]:
     outcome = Section(
         "Result",
         findings=[attrs["statement"], *_bounding(result)],
-        cautions=[*cautions.of_simulated_sides(attrs), *result["limits"].values],
+        cautions=list(result["limits"].values),
         text=[
             "A likelihood ratio (LR) says how much more probable the measurements are under one "
             "proposition than under the other. It is not the probability that either is true, "

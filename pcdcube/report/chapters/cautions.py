@@ -24,17 +24,6 @@ def of_settings(attrs: Mapping[Any, Any]) -> list[str]:
     return [caution for caution, true in applies.items() if true]
 
 
-def of_simulated_sides(attrs: Mapping[Any, Any]) -> list[str]:
-    """Warn that a case's sample is taken as it is, though its side was validated as simulated."""
-    return [
-        f"The {side} side was validated on the simulated channel {channel}. The {side} sample is "
-        "taken as it is: unless it came through such a channel, the LR may point the wrong way."
-        for side in ("known", "questioned")
-        for channel in attrs.get("simulated_channels", "").split(",")
-        if f"channel={channel}" in attrs[side].split(",")
-    ]
-
-
 def of_choosing(candidates: int) -> list[str]:
     """Warn that the best of several results is partly luck."""
     return [

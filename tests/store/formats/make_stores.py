@@ -10,12 +10,13 @@ from pathlib import Path
 import pcdcube as pc
 from pcdcube.evidence import diagnostics
 from pcdcube.store.schema import FORMAT_VERSION
+from pcdcube.study import band_systems
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
 
 
 def examples(scratch):
-    """Return a small result of each kind, except one that only a whole study makes."""
+    """Return a small result of each kind."""
     cube = pc.simulate_cube(16, vowels=["a", "i"], repeats=1, contexts=2, speaker_effect=0.6)
     cube = cube.assign_coords(sex=("speaker", list("fm" * 8)))
     distances = pc.pcd(cube, "0-2000,2000-4000", **SIDES)
@@ -39,6 +40,9 @@ def examples(scratch):
         diagnostics.lr_correlations(ratios),
         diagnostics.calibration_check(ratios),
         diagnostics.removal_check(distances, removals=4),
+        band_systems.systems(
+            cube, validations=["pooled"], model="gamma", bands=["0-2000", "2000-4000"], **SIDES
+        ),
     ]
 
 
