@@ -4,7 +4,8 @@ import numpy as np
 
 from pcdcube.kernels.jit import kernel, plain
 
-_SPEAKERS_AT_ONCE = 32
+# Not a power of two, which would put a block's rows in the same few cache sets.
+_SPEAKERS_AT_ONCE = 72
 
 
 def scatter_sums(tokens: np.ndarray) -> np.ndarray:
@@ -21,50 +22,62 @@ def scatter_sums(tokens: np.ndarray) -> np.ndarray:
 def _scatter_sums(tokens: np.ndarray) -> np.ndarray:
     speakers, count, groups, width = tokens.shape
     sums = np.zeros((groups, 2, width + 1, width + 1))
-    # Features are rows, so that the products below run along contiguous memory.
-    means = np.zeros((width + 1, _SPEAKERS_AT_ONCE))
-    deviations = np.zeros((width + 1, _SPEAKERS_AT_ONCE * count))
+    # Speakers are the last axis, so that every loop below runs along them.
+    block = np.empty((width + 1, count, _SPEAKERS_AT_ONCE))
+    means = np.empty((width + 1, _SPEAKERS_AT_ONCE))
     for start in range(0, speakers, _SPEAKERS_AT_ONCE):
         for group in range(groups):
-            present, filled = 0, 0
-            for speaker in range(start, min(start + _SPEAKERS_AT_ONCE, speakers)):
-                first = filled
-                for token in range(count):
-                    check = 0.0
-                    for k in range(width):
-                        deviations[k + 1, filled] = tokens[speaker, token, group, k]
-                        check += tokens[speaker, token, group, k]
-                    filled += not np.isnan(check)
-                if filled > first:
-                    _centre(deviations, first, filled, means, present)
-                    present += 1
-            _add_products(means, present, sums[group, 0])
-            _add_products(deviations, filled, sums[group, 1])
-            sums[group, 1, 0, 0] += present
+            _gather(tokens[start : start + _SPEAKERS_AT_ONCE], group, block)
+            sums[group, 1, 0, 0] += _centre(block, means)
+            _add_products(means, sums[group, 0])
+            _add_products(block[1:].reshape(width, -1), sums[group, 1, 1:, 1:])
     return sums
 
 
 @kernel
-def _centre(tokens: np.ndarray, start: int, stop: int, means: np.ndarray, speaker: int) -> None:
-    """Centre one speaker's columns, and record sqrt(n) [1, mean]."""
-    root, share = np.sqrt(stop - start), 1 / (stop - start)
-    columns = range(np.uintp(start), np.uintp(stop))
-    means[0, speaker] = root
-    for k in range(1, len(tokens)):
-        total = 0.0
-        for column in columns:
-            total += tokens[k, column]
-        for column in columns:
-            tokens[k, column] -= total * share
-        means[k, speaker] = total * share * root
+def _gather(tokens: np.ndarray, group: int, block: np.ndarray) -> None:
+    """Lay out one group's tokens below a row that is 1 where a token is present, and else 0."""
+    speakers, count, _, width = tokens.shape
+    for token in range(count):
+        for k in range(width):
+            for speaker in range(speakers):
+                block[k + 1, token, speaker] = tokens[speaker, token, group, k]
+    for token in range(count):
+        for speaker in range(_SPEAKERS_AT_ONCE):
+            block[0, token, speaker] = speaker < speakers
+        for k in range(width):
+            for speaker in range(_SPEAKERS_AT_ONCE):
+                absent = np.isnan(block[k + 1, token, speaker])
+                block[0, token, speaker] = 0.0 if absent else block[0, token, speaker]
 
 
 @kernel
-def _add_products(rows: np.ndarray, count: int, total: np.ndarray) -> None:
+def _centre(block: np.ndarray, means: np.ndarray) -> int:
+    """Centre each speaker's tokens, record sqrt(n) [1, mean], and count the speakers present."""
+    rows, count, _ = block.shape
+    means[:] = 0
+    for k in range(rows):
+        for token in range(count):
+            for at in range(_SPEAKERS_AT_ONCE):
+                means[k, at] += block[k, token, at] if block[0, token, at] else 0.0
+    shares, roots = 1 / np.maximum(means[0], 1), np.sqrt(means[0])
+    for k in range(1, rows):
+        for token in range(count):
+            for at in range(_SPEAKERS_AT_ONCE):
+                deviation = block[k, token, at] - means[k, at] * shares[at]
+                block[k, token, at] = deviation if block[0, token, at] else 0.0
+    for k in range(rows):
+        for at in range(_SPEAKERS_AT_ONCE):
+            means[k, at] *= shares[at] * roots[at]
+    return int(np.count_nonzero(roots))
+
+
+@kernel
+def _add_products(rows: np.ndarray, total: np.ndarray) -> None:
     for a in range(len(rows)):
         for b in range(a + 1):
             product = 0.0
-            for column in range(count):
+            for column in range(rows.shape[1]):
                 product += rows[a, column] * rows[b, column]
             total[a, b] += product
             total[b, a] = total[a, b]

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
+from xarray.indexes import PandasIndex
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.kinds import KINDS, VARIABLES
@@ -67,14 +68,19 @@ def with_plottable_labels(result: Result) -> Result:
 
     Numbers that label speakers, sessions and the like become text too.
     """
-    labels = {
-        dim: (dim, np.array(index.tolist(), str), result[dim].attrs)
-        for dim, index in result.indexes.items()
-        if result.coords.variables[dim].dtype.kind != "U"
-        and index.nlevels == 1
-        and (dim in (*CELL_DIMS, *TRIAL_DIMS) or index.inferred_type == "string")
-    }
-    return result.assign_coords(labels) if labels else result
+    variables, indexes = {}, {}
+    for dim, index in result.indexes.items():
+        old = result.coords.variables[dim]
+        if old.dtype.kind == "U" or index.nlevels > 1:
+            continue
+        if index.inferred_type != "string":
+            if dim not in (*CELL_DIMS, *TRIAL_DIMS):
+                continue
+            index = index.map(str)
+        width = max([1, *map(len, np.asarray(index))])
+        indexes[dim] = PandasIndex(index, dim, coord_dtype=np.dtype((str, width)))
+        variables |= indexes[dim].create_variables({dim: old})
+    return result.assign_coords(xr.Coordinates(variables, indexes)) if indexes else result
 
 
 def stamp_array(

@@ -11,7 +11,7 @@ import pcdcube as pc
 from workflows.benchmarks.harness import Row, race
 
 #: Speakers and contexts. One context is the hard case: every cell enters the scatter matrices.
-SHAPES = [(82_000, 11), (450_000, 1)]
+SHAPES = [(82_000, 11), (900_000, 1)]
 
 
 def run(folder: Path, quick: bool) -> Iterator[Row]:
