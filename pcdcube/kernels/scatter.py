@@ -41,7 +41,7 @@ def _gather(tokens: np.ndarray, group: int, block: np.ndarray) -> None:
     for token in range(count):
         for k in range(width):
             for speaker in range(speakers):
-                block[k + 1, token, speaker] = tokens[speaker, token, group, k]
+                block[k + 1, token, speaker] = tokens[speaker, token, np.uintp(group), k]
     for token in range(count):
         for speaker in range(_SPEAKERS_AT_ONCE):
             block[0, token, speaker] = speaker < speakers

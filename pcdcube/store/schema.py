@@ -68,8 +68,9 @@ def with_plottable_labels(result: Result) -> Result:
 
     Numbers that label speakers, sessions and the like become text too.
     """
-    variables, indexes = {}, {}
-    for dim, index in result.indexes.items():
+    variables: dict[Any, Any] = {}
+    indexes: dict[Any, PandasIndex] = {}
+    for dim, index in dict[Any, Any](result.indexes).items():
         old = result.coords.variables[dim]
         if old.dtype.kind == "U" or index.nlevels > 1:
             continue
