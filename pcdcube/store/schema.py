@@ -70,16 +70,16 @@ def with_plottable_labels(result: Result) -> Result:
     """
     variables: dict[Any, Any] = {}
     indexes: dict[Any, PandasIndex] = {}
-    for dim, index in dict[Any, Any](result.indexes).items():
+    for dim, index in result.indexes.items():
         old = result.coords.variables[dim]
         if old.dtype.kind == "U" or index.nlevels > 1:
             continue
-        if index.inferred_type != "string":
-            if dim not in (*CELL_DIMS, *TRIAL_DIMS):
-                continue
-            index = index.map(str)
-        width = max([1, *map(len, np.asarray(index))])
-        indexes[dim] = PandasIndex(index, dim, coord_dtype=np.dtype((str, width)))
+        is_text = index.inferred_type == "string"
+        if not (is_text or dim in (*CELL_DIMS, *TRIAL_DIMS)):
+            continue
+        labels: Any = index if is_text else index.map(str)
+        width = max([1, *map(len, np.asarray(labels))])
+        indexes[dim] = PandasIndex(labels, dim, coord_dtype=np.dtype((str, width)))
         variables |= indexes[dim].create_variables({dim: old})
     return result.assign_coords(xr.Coordinates(variables, indexes)) if indexes else result
 

@@ -14,6 +14,8 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# BLAS threads spin for a while after their last call, and would slow the next program.
+_SETTLE_SECONDS = 0.3
 
 
 class Row(NamedTuple):
@@ -68,6 +70,7 @@ def race(*programs: Callable[[], Any], rounds: int = 3) -> list[tuple[float, Any
     best: list[tuple[float, Any]] = [(float("inf"), None)] * len(programs)
     for _ in range(rounds):
         for index, program in enumerate(programs):
+            time.sleep(_SETTLE_SECONDS)
             start = time.perf_counter()
             result = program()
             best[index] = (min(best[index][0], time.perf_counter() - start), result)
