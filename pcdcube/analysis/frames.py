@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from pcdcube.analysis.samples import ContextWeights, drop_selected
+from pcdcube.analysis.samples import ContextWeights, drop_selected, require_context_weights
 from pcdcube.errors import PcdcubeError, require_choice
 from pcdcube.kernels.combinations import choose_candidates
 from pcdcube.kernels.means import average_cells
@@ -54,7 +54,7 @@ def select_frames(
     'least'
     """
     require_choice("variance", variance, ("least", "greatest"))
-    require_choice("context_weights", context_weights, ("equal", "tokens"))
+    require_context_weights(context_weights)
     whole = as_cube(cube)
     if "candidates" not in whole:
         raise PcdcubeError(

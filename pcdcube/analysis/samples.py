@@ -81,13 +81,18 @@ def select_sides(
     return Sides(first, second, attrs | {"same_session": shared})
 
 
+def require_context_weights(context_weights: str) -> None:
+    """Refuse a weighting that `vowel_means` does not have."""
+    require_choice("context_weights", context_weights, ("equal", "tokens"))
+
+
 def vowel_means(cube: xr.Dataset, context_weights: ContextWeights = "equal") -> xr.DataArray:
     """Average each vowel's filled contexts, lazily and in float64.
 
     Returns the cepstra over (speaker, session, repeat, channel, vowel, coef), chunked along
     speaker only; NaN where a vowel has no token.
     """
-    require_choice("context_weights", context_weights, ("equal", "tokens"))
+    require_context_weights(context_weights)
     cube = as_cube(cube)
     cells = da.asarray(cube.lpcc.data).rechunk(dict.fromkeys(range(1, 7), -1))
     inputs: list[Any] = [cells, "sorcvxk"]

@@ -6,7 +6,12 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
+from pcdcube.analysis.samples import (
+    ContextWeights,
+    drop_selected,
+    require_context_weights,
+    vowel_means,
+)
 from pcdcube.bands import Bands, Basis, Scale, band_matrices, band_set, require_form
 from pcdcube.errors import require_choice
 from pcdcube.kernels.means import average_cells
@@ -67,9 +72,11 @@ def fratio(
     rate = whole.attrs["sample_rate"]
     edges = band_set(bands, rate, whole.vowel.values)
     form = {"basis": basis, "scale": scale}
-    tokens = vowel_means(whole, context_weights)
+    require_context_weights(context_weights)
     if whole.sizes["context"] == 1:  # nothing to average, and a float64 copy would double the time
         tokens = whole.lpcc.squeeze("context", drop=True)
+    else:
+        tokens = vowel_means(whole, context_weights)
     scatter = scatter_matrices(tokens, observations=observations)
     variances = {
         name: band_variance(scatter[name], edges, rate, whole.coef.values, **form)

@@ -10,6 +10,7 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.case_sample import CaseSample
 from pcdcube.evidence.population import SIDES
 from pcdcube.evidence.reference import FINGERPRINT_COEFS, stored_screen
+from pcdcube.store.schema import simulated_channels
 from pcdcube.store.side_tables import side_table
 
 # Cells this close in each coefficient are copies, perhaps rounded. With few, chance comes closer.
@@ -70,11 +71,6 @@ def bounds(system: xr.Dataset, *both: CaseSample) -> tuple[float, float]:
     fewest = system.fewest_tokens.values
     trust = min(1, *(_compared_tokens(sample, *both) / fewest[sample.side] for sample in both))
     return trust * float(system.log10_lr_lower), trust * float(system.log10_lr_upper)
-
-
-def is_simulated(channel: str, data: xr.Dataset) -> bool:
-    """Tell whether a cube or a system marks this channel as simulated."""
-    return channel in data.attrs.get("simulated_channels", "").split(",")
 
 
 def _share_audio(known: CaseSample, questioned: CaseSample) -> bool:
@@ -200,7 +196,8 @@ def _likeness_flags(system: xr.Dataset, sample: CaseSample) -> Flags:
             "Do not rely on this result.",
         )
     channel = system.side_channel.values[sample.side]
-    if is_simulated(channel, system) and not is_simulated(sample.cube.channel.item(), sample.cube):
+    marked = sample.cube.channel.item() in simulated_channels(sample.cube.attrs)
+    if channel in simulated_channels(system.attrs) and not marked:
         yield (
             "simulated_channel",
             f"is taken as it is, but its side was validated on the simulated channel {channel}. "

@@ -3,8 +3,9 @@
 import xarray as xr
 
 from pcdcube.errors import listing
-from pcdcube.evidence.case_checks import SEX_FACTS, is_simulated
+from pcdcube.evidence.case_checks import SEX_FACTS
 from pcdcube.evidence.population import SIDE_DIMS, SIDES
+from pcdcube.store.schema import simulated_channels
 
 _LIMITS = (
     "The result weighs these measurements under two propositions. It does not identify or exclude "
@@ -72,7 +73,7 @@ def _fact(name: str, fact: xr.DataArray) -> str:
 
 def _side(system: xr.Dataset, side: str) -> str:
     session, channel = (system[f"side_{dim}"].sel(side=side).item() for dim in SIDE_DIMS)
-    simulated = is_simulated(channel, system)
+    simulated = channel in simulated_channels(system.attrs)
     return (
         f"Their speech in session {session}, on the {'simulated ' * simulated}channel {channel}, "
         f"stands for the {side} sample."

@@ -17,9 +17,9 @@ import xarray as xr
 from pcdcube.errors import PcdcubeError, require_choice
 from pcdcube.evidence.calibration import fit_fusion
 from pcdcube.evidence.distributions import FAMILIES, fit_distribution
-from pcdcube.evidence.evaluation import inherited_attrs, trial_array
+from pcdcube.evidence.evaluation import trial_array
 from pcdcube.evidence.metrics import LN10, measure
-from pcdcube.store.schema import label_array, stamp
+from pcdcube.store.schema import inherited_attrs, label_array, stamp
 
 #: About the most trials of one vowel and band that a check uses.
 MOST_TRIALS = 400_000

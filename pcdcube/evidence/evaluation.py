@@ -18,6 +18,7 @@ from pcdcube.evidence.trials import Trials
 from pcdcube.labels import Selection
 from pcdcube.store.schema import (
     TRIAL_DIMS,
+    inherited_attrs,
     require_kind,
     sole_variable,
     stamp,
@@ -193,9 +194,3 @@ def trial_array(data: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
         data = data.expand_dims(dropped)
     data = with_plottable_labels(data)
     return data if data.dims[-4:] == TRIAL_DIMS else data.transpose(..., *TRIAL_DIMS)
-
-
-def inherited_attrs(scores: xr.DataArray) -> dict[str, Any]:
-    """Return the attributes that `scores` hands on to a result: all but its own description."""
-    own = ("long_name", "units", "description")
-    return {name: value for name, value in scores.attrs.items() if name not in own}

@@ -20,6 +20,7 @@ from pcdcube.evidence.second_pass import again_after
 from pcdcube.evidence.tally import tally
 from pcdcube.evidence.trials import Batch, Tile, Trials, by_fold, stored_batch
 from pcdcube.kernels.jit import plain
+from pcdcube.store.jobs import box
 
 _TRIALS_PER_TASK = 2**25
 _MOST_TASKS = 5_000
@@ -93,16 +94,9 @@ def _slice_cost(trials: Trials) -> int:
     return len(trials.row_speaker) * len(trials.column_speaker) + _SLICE_OVERHEAD
 
 
-def _box(value: Any, ndim: int) -> np.ndarray:
-    """Wrap any object as the one element of a chunk."""
-    box = np.empty((1,) * ndim, object)
-    box[(0,) * ndim] = value
-    return box
-
-
 def _constant(value: Any) -> da.Array:
     """Put a large argument in the graph once, not in every task."""
-    return da.from_array(_box(value, 1), 1, name=f"trials-{da.core.tokenize(value)}").reshape(())
+    return da.from_array(box(value, 1), 1, name=f"trials-{da.core.tokenize(value)}").reshape(())
 
 
 def _planned_block(
@@ -171,8 +165,8 @@ def _fitted(scores: da.Array, trials: Trials, model: ScoreModel) -> tuple[da.Arr
     return scores, curves
 
 
-def _unboxed(function: Callable[[Any], Any], box: np.ndarray) -> np.ndarray:
-    return _box(function(box.item()), box.ndim)
+def _unboxed(function: Callable[[Any], Any], chunk: np.ndarray) -> np.ndarray:
+    return box(function(chunk.item()), chunk.ndim)
 
 
 def _map_chunks(
@@ -223,7 +217,7 @@ def _summed(
 def _summary_block(
     summarise: Callable[..., Any], matrices: np.ndarray, trials: Trials, *curves: np.ndarray
 ) -> np.ndarray:
-    return _box(summarise(stored_batch(matrices, trials), *curves), 1)
+    return box(summarise(stored_batch(matrices, trials), *curves), 1)
 
 
 def _log10_lr_block(

@@ -11,6 +11,7 @@ from pcdcube.report.sources import Source
 from pcdcube.report.wording import count
 from pcdcube.store.kinds import KINDS
 from pcdcube.store.provenance import plain_attrs, public_table, recorded_attrs
+from pcdcube.store.schema import simulated_channels
 from pcdcube.store.side_tables import attached_tables, side_table
 
 _TIMES = ("start", "end")
@@ -41,8 +42,7 @@ def notices(sources: Sequence[Source]) -> list[str]:
             "The data" if len(synthetic) == len(sources) else f"The data of {listing(synthetic)}"
         )
         said.append(f"{which} are synthetic: these results say nothing about real speakers.")
-    recorded = ",".join(source.result.attrs.get("simulated_channels", "") for source in sources)
-    if channels := list(filter(None, recorded.split(","))):
+    if channels := [name for s in sources for name in simulated_channels(s.result.attrs)]:
         said.append(
             f"Simulated channels: {listing(dict.fromkeys(channels))}. They were made by processing "
             "another channel's audio, and may be kinder than real transmission."

@@ -13,7 +13,13 @@ from pcdcube.store.files import atomic_file
 from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import PathLike
 from pcdcube.store.read import open_store, source_addresses
-from pcdcube.store.schema import CELL_DIMS, TABLE_SETTINGS, as_cube, speaker_facts
+from pcdcube.store.schema import (
+    CELL_DIMS,
+    TABLE_SETTINGS,
+    as_cube,
+    simulated_channels,
+    speaker_facts,
+)
 from pcdcube.store.side_tables import attached_tables, side_table
 from pcdcube.tables.write import MAX_SHEET_ROWS, write_table
 
@@ -130,7 +136,7 @@ def _origin(cube: xr.Dataset) -> dict[str, Any]:
     origin = {name: cube.attrs[name] for name in TABLE_SETTINGS if name in cube.attrs}
     if cube.attrs.get("synthetic"):
         origin["synthetic"] = "yes"
-    simulated = np.isin(cube.channel, cube.attrs.get("simulated_channels", "").split(","))
+    simulated = np.isin(cube.channel, simulated_channels(cube.attrs))
     if simulated.any():
         origin["simulated"] = ("channel", np.where(simulated, "yes", "no"))
     return origin

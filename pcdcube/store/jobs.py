@@ -31,6 +31,11 @@ def run_jobs(label: str, jobs: Sequence[Job], collections: Iterable[Any] = ()) -
 
 
 def _boxed(function: Callable[..., Any], *arguments: Any) -> np.ndarray:
-    box = np.empty(1, object)
-    box[0] = function(*arguments)
-    return box
+    return box(function(*arguments), 1)
+
+
+def box(value: Any, ndim: int) -> np.ndarray:
+    """Wrap any object as the one element of a chunk."""
+    chunk = np.empty((1,) * ndim, object)
+    chunk[(0,) * ndim] = value
+    return chunk

@@ -22,6 +22,7 @@ from pcdcube.store.schema import (
     CELL_DIMS,
     FORMAT_VERSION,
     as_cube,
+    inherited_attrs,
     label_array,
     require_kind,
     speakers_per_chunk,
@@ -30,7 +31,6 @@ from pcdcube.version import __version__
 
 _USUAL_CHUNK_BYTES = 16 * 2**20
 _LARGEST_CHUNK_BYTES = 256 * 2**20
-_VARIABLE_ATTRS = ("long_name", "units", "description")
 
 
 @dataclass(frozen=True)
@@ -128,12 +128,12 @@ def _content_id(arrays: list[Array], attrs: dict[str, Any], chunks: Mapping[str,
 
 
 def _as_dataset(array: xr.DataArray) -> xr.Dataset:
-    """Undo `sole_variable`: the result's attributes go back from the variable to the Dataset."""
+    """Move the result's attributes back from the variable to a Dataset."""
     if array.name is None:
         raise PcdcubeError("This DataArray has no name, so it is not a pcdcube result.")
-    own = {key: value for key, value in array.attrs.items() if key in _VARIABLE_ATTRS}
-    result = array.drop_attrs(deep=False).assign_attrs(own).to_dataset()
-    return result.assign_attrs({key: value for key, value in array.attrs.items() if key not in own})
+    inherited = inherited_attrs(array)
+    own = {key: value for key, value in array.attrs.items() if key not in inherited}
+    return array.drop_attrs(deep=False).assign_attrs(own).to_dataset().assign_attrs(inherited)
 
 
 def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:

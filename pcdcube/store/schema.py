@@ -10,6 +10,7 @@ from xarray.indexes import PandasIndex
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.kinds import KINDS, VARIABLES
+from pcdcube.store.kinds.entries import Variable
 from pcdcube.version import __version__
 
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
@@ -96,6 +97,11 @@ def sole_variable(result: xr.Dataset, name: str) -> xr.DataArray:
     return result[name].assign_attrs(result.attrs | result[name].attrs)
 
 
+def inherited_attrs(variable: xr.DataArray) -> dict[str, Any]:
+    """Undo `sole_variable`: return the result's attributes, without the variable's description."""
+    return {name: value for name, value in variable.attrs.items() if name not in Variable._fields}
+
+
 def require_kind(result: xr.Dataset, kind: str) -> None:
     """Refuse a Dataset that lacks a variable which every result of `kind` has."""
     if not isinstance(result, xr.Dataset):
@@ -152,6 +158,11 @@ def speaker_facts(cube: xr.Dataset | xr.DataArray) -> list[str]:
         for name, coordinate in cube.coords.items()
         if coordinate.dims == ("speaker",) and name != "speaker"
     ]
+
+
+def simulated_channels(attrs: Mapping[Any, Any]) -> list[str]:
+    """Name the channels that a result's attributes mark as simulated."""
+    return [name for name in attrs.get("simulated_channels", "").split(",") if name]
 
 
 def require_same_settings(first: Mapping[Any, Any], second: Mapping[Any, Any], what: str) -> None:

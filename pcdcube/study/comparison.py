@@ -12,6 +12,7 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.diagnostics import MAX_REMOVALS
 from pcdcube.labels import clean_label
 from pcdcube.report.wording import count
+from pcdcube.store.schema import simulated_channels
 from pcdcube.study import band_systems
 from pcdcube.study.parts import Method, Plan, Settings
 
@@ -81,7 +82,7 @@ def plan(cube: xr.Dataset, method: Comparison) -> Plan:
 
 
 def _sides(cube: xr.Dataset, method: Comparison) -> tuple[Side, Side]:
-    simulated = cube.attrs.get("simulated_channels", "").split(",")
+    simulated = simulated_channels(cube.attrs)
     preferred = {
         "session": cube.session.values.tolist(),
         "channel": sorted(cube.channel.values, key=lambda c: (c in simulated, c != "mic")),
