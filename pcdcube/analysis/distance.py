@@ -11,7 +11,7 @@ import xarray as xr
 from dask.utils import parse_bytes
 
 from pcdcube.analysis.joined import joined_on_threads
-from pcdcube.analysis.samples import (
+from pcdcube.analysis.sides import (
     ContextWeights,
     Sides,
     blank_copies,
@@ -23,9 +23,10 @@ from pcdcube.analysis.samples import (
 )
 from pcdcube.bands import Bands, Basis, Scale, band_matrices, band_set, require_form
 from pcdcube.kernels.distance import distances, factor
-from pcdcube.kernels.jit import plain
+from pcdcube.kernels.jit import contiguous
 from pcdcube.labels import Selection
-from pcdcube.store.schema import TRIAL_DIMS, stamp_array
+from pcdcube.schema.dimensions import TRIAL_DIMS
+from pcdcube.schema.stamps import stamp_array
 
 _SMALLEST_CHUNK_BYTES = 16 * 2**20
 _MOST_CHUNKS = 10_000
@@ -219,5 +220,5 @@ def _distance_block(
     rows = slice(speakers[0] * shape[1], (speakers[-1] + 1) * shape[1])
     columns = slice(0, shape[2] * shape[3])
     out = np.empty((axes.shape[1], rows.stop - rows.start, columns.stop), np.float32)
-    tokens[0].fill(plain(axes[0], float), rows, columns, out)
+    tokens[0].fill(contiguous(axes[0], float), rows, columns, out)
     return out.reshape(1, len(out), len(speakers), *shape[1:])

@@ -6,12 +6,14 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
+from pcdcube.analysis.sides import ContextWeights, drop_selected, vowel_means
 from pcdcube.analysis.variance import Observations, scatter_matrices
 from pcdcube.bands import band_set
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.kernels.poles import formant_frequencies
-from pcdcube.store.schema import CELL_DIMS, as_cube, label_array, stamp, stamp_array
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS, label_array
+from pcdcube.schema.stamps import stamp, stamp_array
 
 FORMANTS = ("F1", "F2", "F3")
 

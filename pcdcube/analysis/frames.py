@@ -6,11 +6,13 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from pcdcube.analysis.samples import ContextWeights, drop_selected, require_context_weights
+from pcdcube.analysis.sides import ContextWeights, drop_selected, require_context_weights
 from pcdcube.errors import PcdcubeError, require_choice
 from pcdcube.kernels.combinations import choose_candidates
 from pcdcube.kernels.means import average_cells
-from pcdcube.store.schema import CELL_DIMS, CUBE_DIMS, as_cube, speaker_facts, stamp
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS, CUBE_DIMS, speaker_facts
+from pcdcube.schema.stamps import stamp
 
 Variance = Literal["least", "greatest"]
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
+from pcdcube.analysis.sides import ContextWeights, drop_selected, vowel_means
 from pcdcube.analysis.variance import band_variance, scatter_matrices
 from pcdcube.bands import Bands, Basis, Scale, band_set, require_form
 from pcdcube.errors import PcdcubeError
-from pcdcube.store.schema import as_cube, stamp
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.stamps import stamp
 
 _REGION_COLUMNS = ["rank", "region_lo", "region_hi", "band", "f_ratio"]
 

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtr, stdtrit
 
-from pcdcube.analysis.samples import ContextWeights, drop_selected, vowel_means
+from pcdcube.analysis.sides import ContextWeights, drop_selected, vowel_means
 from pcdcube.analysis.variance import (
     Observations,
     band_variance,
@@ -19,7 +19,8 @@ from pcdcube.analysis.variance import (
 from pcdcube.bands import Bands, Basis, Scale
 from pcdcube.errors import PcdcubeError
 from pcdcube.labels import natural_order
-from pcdcube.store.schema import as_cube, stamp
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.stamps import stamp
 
 #: A profile from fewer speakers than this gets no limits.
 FEWEST_SPEAKERS = 8

@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from pcdcube.analysis.samples import (
+from pcdcube.analysis.sides import (
     ContextWeights,
     drop_selected,
     require_context_weights,
@@ -16,7 +16,8 @@ from pcdcube.bands import Bands, Basis, Scale, band_matrices, band_set, require_
 from pcdcube.errors import require_choice
 from pcdcube.kernels.means import average_cells
 from pcdcube.kernels.scatter import scatter_sums
-from pcdcube.store.schema import as_cube, stamp
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.stamps import stamp
 
 Observations = Literal["tokens", "sessions"]
 

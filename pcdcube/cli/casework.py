@@ -50,7 +50,7 @@ def validate(
     search
         Keep only this many of the bands for each vowel, chosen on training speakers.
     """
-    from pcdcube.evidence.case import BOUNDS, VALIDATION_FIGURES
+    from pcdcube.evidence.case.compare import BOUNDS, VALIDATION_FIGURES
     from pcdcube.store.targets import check_output
 
     check_output(system, overwrite=overwrite, inputs=[cube])
@@ -105,7 +105,7 @@ def compare(
     questioned_track
         The same for the questioned recording.
     """
-    from pcdcube.evidence.case import case_record
+    from pcdcube.evidence.case.compare import case_record
     from pcdcube.store.files import atomic_file, check_file, to_json
 
     result, report = folder / "result.json", folder / "report.html"

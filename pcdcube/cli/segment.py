@@ -28,7 +28,7 @@ def segment(
     keep_mismatches
         Where a recording has more or fewer vowels than its row, label them ? and go on.
     """
-    from pcdcube.corpus.segment_export import export_segments
+    from pcdcube.corpus.recordings.segment_export import export_segments
 
     with computing(where):
         done = export_segments(manifest, folder, keep_mismatches=keep_mismatches)

@@ -13,16 +13,16 @@ import pandas as pd
 import xarray as xr
 from dask import delayed
 
-from pcdcube.corpus.assembly import Batch, Tokens, assemble
-from pcdcube.corpus.axes import Axes, LabelCensus
-from pcdcube.corpus.columns import LabelColumns, SpeakerFacts, refuse_misspelt
-from pcdcube.corpus.provenance import exclusion_table, source_digest
-from pcdcube.corpus.settings import require_in_range
-from pcdcube.corpus.stated import Marks, with_stated_settings
-from pcdcube.corpus.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
+from pcdcube.corpus.annotation.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
+from pcdcube.corpus.cells.assembly import Batch, Tokens, assemble
+from pcdcube.corpus.cells.axes import Axes, LabelCensus
+from pcdcube.corpus.cells.columns import LabelColumns, SpeakerFacts, refuse_misspelt
+from pcdcube.corpus.cells.origin_columns import Marks, with_stated_settings
+from pcdcube.corpus.cells.provenance import exclusion_table, source_digest
+from pcdcube.corpus.cells.settings import require_in_range
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import clean_label
-from pcdcube.store.schema import CELL_DIMS
+from pcdcube.schema.dimensions import CELL_DIMS
 from pcdcube.store.side_tables import with_tables
 from pcdcube.tables import RowFaults, TableReader, numbers
 from pcdcube.tables.read import Place

@@ -15,11 +15,12 @@ import pandas as pd
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, require_choice
-from pcdcube.evidence.calibration import fit_fusion
-from pcdcube.evidence.distributions import FAMILIES, fit_distribution
-from pcdcube.evidence.evaluation import trial_array
-from pcdcube.evidence.metrics import LN10, measure
-from pcdcube.store.schema import inherited_attrs, label_array, stamp
+from pcdcube.evidence.models.distributions import FAMILIES, fit_distribution
+from pcdcube.evidence.sweep.evaluation import trial_array
+from pcdcube.evidence.trials.calibration import fit_fusion
+from pcdcube.evidence.trials.metrics import LN10, measure
+from pcdcube.schema.dimensions import label_array
+from pcdcube.schema.stamps import inherited_attrs, stamp
 
 #: About the most trials of one vowel and band that a check uses.
 MOST_TRIALS = 400_000

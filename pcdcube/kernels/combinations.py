@@ -11,7 +11,7 @@ each of those optima bounds the searches that follow ("Russian doll" search).
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 
 def choose_candidates(candidates: np.ndarray, greatest: bool) -> np.ndarray:
@@ -20,7 +20,7 @@ def choose_candidates(candidates: np.ndarray, greatest: bool) -> np.ndarray:
     A token with NaN takes no part. It gets index 0, as does a token that stands alone.
     """
     *outer, tokens, count, width = candidates.shape
-    groups = plain(candidates, np.float64).reshape(-1, tokens, count, width)
+    groups = contiguous(candidates, np.float64).reshape(-1, tokens, count, width)
     means = groups.mean(axis=2)
     filled = np.isfinite(means).all(axis=-1)
     offsets = groups - means[:, :, None]
@@ -29,7 +29,7 @@ def choose_candidates(candidates: np.ndarray, greatest: bool) -> np.ndarray:
     own = 2 * sizes * np.einsum("gtk,gtck->gtc", means, offsets)
     own += (sizes - 1) * np.einsum("gtck,gtck->gtc", offsets, offsets)
     sign = -1.0 if greatest else 1.0
-    chosen = _choose(offsets, plain(sign * own, np.float64), filled, -2 * sign)
+    chosen = _choose(offsets, contiguous(sign * own, np.float64), filled, -2 * sign)
     return chosen.reshape(*outer, tokens)
 
 

@@ -34,6 +34,6 @@ def _compile(function: Function, fastmath: set[str], nogil: bool = True) -> Func
     return cast(Function, jit(function))
 
 
-def plain(array: Any, dtype: Any) -> np.ndarray:
+def contiguous(array: Any, dtype: Any) -> np.ndarray:
     """Return a writable C-ordered array: each other layout would compile a kernel again."""
     return np.require(array, dtype, ["C", "W", "E"])

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint64
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 # The recursions are serial within a frame, so they are vectorised across this many frames.
 _BLOCK = 128
@@ -28,8 +28,14 @@ def frame_cepstra(
     if len(starts) and not 0 <= starts.min() <= starts.max() <= len(samples) - len(window):
         raise IndexError("A frame lies outside the samples.")
     cepstra = np.empty((len(starts), order))
-    signal = plain(samples, np.float64 if samples.dtype == np.float64 else np.float32)
-    _cepstra(signal, plain(starts, np.int64), plain(window, float), float(pre_emphasis), cepstra)
+    signal = contiguous(samples, np.float64 if samples.dtype == np.float64 else np.float32)
+    _cepstra(
+        signal,
+        contiguous(starts, np.int64),
+        contiguous(window, float),
+        float(pre_emphasis),
+        cepstra,
+    )
     return cepstra
 
 
@@ -151,7 +157,7 @@ def constant_runs(samples: np.ndarray, shortest: int) -> np.ndarray:
     >>> constant_runs(np.array([1, 0, 0, 0, 2, 2, 3]), 3).tolist()
     [[1, 4]]
     """
-    return _constant_runs(plain(samples, np.float32), max(shortest, 2))
+    return _constant_runs(contiguous(samples, np.float32), max(shortest, 2))
 
 
 @kernel

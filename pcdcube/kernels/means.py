@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 
 def average_cells(cells: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Average (..., cell, feature) over its filled cells, in float64; NaN where none is filled."""
     *outer, count, width = cells.shape
     dtype = np.float32 if cells.dtype == np.float32 else np.float64
-    flat = plain(cells, dtype).reshape(-1, count, width)
-    shares = np.empty((0, 0)) if weights is None else plain(weights, np.float64).reshape(-1, count)
+    flat = contiguous(cells, dtype).reshape(-1, count, width)
+    shares = (
+        np.empty((0, 0)) if weights is None else contiguous(weights, np.float64).reshape(-1, count)
+    )
     return _average_cells(flat, shares).reshape(*outer, width)
 
 

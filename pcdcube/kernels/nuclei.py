@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 _FALL = 15.0  # dB below its peak at which a nucleus ends
 _CLIFF = 6.0  # dB within _CLIFF_STEPS: a closure or a release, which ends a nucleus sooner
@@ -18,7 +18,9 @@ def grow_nuclei(level: np.ndarray, voiced: np.ndarray, seeds: np.ndarray) -> np.
     step, the step after the last, and the seed.
     """
     ranked = seeds[np.argsort(-level[seeds], kind="stable")]
-    nuclei = _grow(plain(level, np.float64), plain(voiced, np.bool_), plain(ranked, np.int64))
+    nuclei = _grow(
+        contiguous(level, np.float64), contiguous(voiced, np.bool_), contiguous(ranked, np.int64)
+    )
     return nuclei[np.argsort(nuclei[:, 0])]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 
 def periodicity(signal: np.ndarray, centres: np.ndarray, length: int, lags: range) -> np.ndarray:
@@ -13,7 +13,7 @@ def periodicity(signal: np.ndarray, centres: np.ndarray, length: int, lags: rang
     margin = length + lags.stop
     padded = np.zeros(len(signal) + 2 * margin, np.float32)
     padded[margin:-margin] = signal
-    starts = plain(centres + margin - length // 2, np.int64)
+    starts = contiguous(centres + margin - length // 2, np.int64)
     return _periodicity(padded, starts, length, lags.start, lags.stop)
 
 

@@ -7,7 +7,7 @@ and the three poles that look most like F1-F3 are taken from whichever order has
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 _LOWEST_FORMANT = 150.0
 _BROAD = 750.0  # Hz; a broader pole mostly shapes the spectrum's slope, and is free to pass over
@@ -24,7 +24,7 @@ def formant_frequencies(cepstra: np.ndarray, sample_rate: float) -> np.ndarray:
     """Turn (..., coef) into F1-F3 in Hz over (..., 3); NaN where there are no three resonances."""
     *outer, order = cepstra.shape
     usual = 2 * round(sample_rate / 2000)  # a resonance in each kilohertz
-    rows = plain(cepstra, np.float64).reshape(-1, order)
+    rows = contiguous(cepstra, np.float64).reshape(-1, order)
     found = _formant_frequencies(rows, float(sample_rate), usual - 2, usual + 4)
     return found.reshape(*outer, 3)
 

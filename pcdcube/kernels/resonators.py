@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 
 def resonate(source: np.ndarray, frequencies: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
@@ -12,7 +12,9 @@ def resonate(source: np.ndarray, frequencies: np.ndarray, bandwidths: np.ndarray
     """
     radius = np.exp(-np.pi * bandwidths)
     first, second = np.broadcast_arrays(2 * radius * np.cos(2 * np.pi * frequencies), -(radius**2))
-    return _resonate(*(plain(array, np.float64) for array in (source, first.copy(), second.copy())))
+    return _resonate(
+        *(contiguous(array, np.float64) for array in (source, first.copy(), second.copy()))
+    )
 
 
 @kernel

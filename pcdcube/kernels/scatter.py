@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcdcube.kernels.jit import kernel, plain
+from pcdcube.kernels.jit import contiguous, kernel
 
 # Not a power of two, which would put a block's rows in the same few cache sets.
 _SPEAKERS_AT_ONCE = 72
@@ -15,7 +15,9 @@ def scatter_sums(tokens: np.ndarray) -> np.ndarray:
     the within-speaker scatter, with the number of speakers in its corner.
     A token with any NaN is absent.
     """
-    return _scatter_sums(plain(tokens, np.float32 if tokens.dtype == np.float32 else np.float64))
+    return _scatter_sums(
+        contiguous(tokens, np.float32 if tokens.dtype == np.float32 else np.float64)
+    )
 
 
 @kernel

@@ -9,9 +9,9 @@ from pcdcube.errors import listing
 from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
 from pcdcube.report.wording import count
-from pcdcube.store.kinds import KINDS
+from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.settings import simulated_channels
 from pcdcube.store.provenance import plain_attrs, public_table, recorded_attrs
-from pcdcube.store.schema import simulated_channels
 from pcdcube.store.side_tables import attached_tables, side_table
 
 _TIMES = ("start", "end")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError
-from pcdcube.store.kinds import KINDS
+from pcdcube.schema.kinds import KINDS
 from pcdcube.store.layout import as_result
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.read import open_store

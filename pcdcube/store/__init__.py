@@ -1,1 +1,1 @@
-"""The schema of every result, and the one reader and one writer of Zarr."""
+"""The one reader and the one writer of Zarr stores."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from pcdcube.errors import PcdcubeError, listing
+from pcdcube.schema.stamps import FORMAT_VERSION
 from pcdcube.store.chunks import file_checksum, recorded_size
 from pcdcube.store.location import ROOT, Folder, Location, PathLike, locate
-from pcdcube.store.schema import FORMAT_VERSION
 
 #: The groups beside the variables.
 CHECKSUMS, TABLES = "_checksums", "_tables"

@@ -13,20 +13,14 @@ import pandas as pd
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS, label_array, speakers_per_chunk
+from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.stamps import FORMAT_VERSION, inherited_attrs, require_kind
 from pcdcube.store.catalogue import CHECKSUMS, TABLES, json_hash
 from pcdcube.store.chunks import TEXT, ZSTD_LEVEL, Grid, file_checksum
-from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import ROOT
 from pcdcube.store.provenance import HISTORY_ATTRS, plain_attrs, public_table
-from pcdcube.store.schema import (
-    CELL_DIMS,
-    FORMAT_VERSION,
-    as_cube,
-    inherited_attrs,
-    label_array,
-    require_kind,
-    speakers_per_chunk,
-)
 from pcdcube.version import __version__
 
 _USUAL_CHUNK_BYTES = 16 * 2**20

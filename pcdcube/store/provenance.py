@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from pcdcube.schema.dimensions import CELL_DIMS
 from pcdcube.store.files import plain
-from pcdcube.store.schema import CELL_DIMS
 
 #: Attributes that tell how a store came about, and so are no part of its content.
 HISTORY_ATTRS = ("command", "history", "derived_from")

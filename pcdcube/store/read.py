@@ -11,11 +11,12 @@ import xarray as xr
 from dask.task_spec import Task
 
 from pcdcube.errors import PcdcubeError
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import with_plottable_labels
+from pcdcube.schema.kinds import KINDS
 from pcdcube.store.catalogue import TABLES, Catalogue, read_catalogue, read_checked
 from pcdcube.store.chunks import Grid, Index
-from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import Location, PathLike
-from pcdcube.store.schema import as_cube, with_plottable_labels
 from pcdcube.store.side_tables import with_tables
 
 _NAME_PREFIX = "stored-"

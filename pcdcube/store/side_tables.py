@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 
-from pcdcube.store.schema import CELL_DIMS
+from pcdcube.schema.dimensions import CELL_DIMS
 
 _KEY = "side_tables"
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pcdcube.compute.jobs import run_jobs
 from pcdcube.errors import PcdcubeError, listing
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.stamps import require_kind
 from pcdcube.store.catalogue import damaged, read_catalogue, read_listed
 from pcdcube.store.chunks import file_checksum, recorded_size
-from pcdcube.store.jobs import run_jobs
-from pcdcube.store.kinds import KINDS
 from pcdcube.store.location import Location, PathLike
 from pcdcube.store.read import open_store
-from pcdcube.store.schema import as_cube, require_kind
 
 _FILES_PER_TASK = 16
 

@@ -15,10 +15,10 @@ import xarray as xr
 from dask.delayed import Delayed
 from dask.utils import format_bytes
 
+from pcdcube.compute.jobs import Job, run_jobs
 from pcdcube.errors import PcdcubeError
 from pcdcube.store.catalogue import json_hash, read_catalogue
 from pcdcube.store.chunks import Grid, Index, file_checksum
-from pcdcube.store.jobs import Job, run_jobs
 from pcdcube.store.layout import Array, as_result, metadata_files, result_arrays, table_arrays
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.provenance import plain_attrs, recorded_attrs

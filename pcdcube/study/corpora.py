@@ -6,10 +6,10 @@ from typing import Any
 
 import xarray as xr
 
-from pcdcube.corpus.build import build
+from pcdcube.corpus.cells.provenance import file_hash, source_digest
 from pcdcube.corpus.lpcc_table import import_table
-from pcdcube.corpus.manifest import read_manifest
-from pcdcube.corpus.provenance import file_hash, source_digest
+from pcdcube.corpus.recordings.build import build
+from pcdcube.corpus.recordings.manifest import read_manifest
 from pcdcube.errors import PcdcubeError
 from pcdcube.store.location import Folder
 from pcdcube.store.read import open_cube

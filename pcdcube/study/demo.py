@@ -7,16 +7,16 @@ from typing import Any
 
 import xarray as xr
 
-from pcdcube.analysis.samples import select
+from pcdcube.analysis.sides import select
 from pcdcube.analysis.variance import fratio
-from pcdcube.corpus.build import build
-from pcdcube.corpus.synthetic_audio import simulate_corpus
-from pcdcube.evidence.case import compare
-from pcdcube.evidence.evaluation import evaluate
-from pcdcube.evidence.validation import validate
+from pcdcube.corpus.recordings.build import build
+from pcdcube.evidence.case.compare import compare
+from pcdcube.evidence.sweep.evaluation import evaluate
+from pcdcube.evidence.system.validation import validate
 from pcdcube.report.page import write_report
+from pcdcube.schema.dimensions import label_array
+from pcdcube.simulate.corpus import simulate_corpus
 from pcdcube.store.location import PathLike
-from pcdcube.store.schema import label_array
 from pcdcube.study.folder import OutputFolder, output_folder
 
 _SPEAKERS = 30

@@ -1,7 +1,10 @@
 """The designs that a study file can name."""
 
-from pcdcube.study import comparison, comparison_sections, variability, variability_sections
-from pcdcube.study.parts import Design
+from pcdcube.study.design import Design
+from pcdcube.study.khodai2004 import sections as variability_sections
+from pcdcube.study.khodai2004 import steps as variability
+from pcdcube.study.kinoshita2018 import sections as comparison_sections
+from pcdcube.study.kinoshita2018 import steps as comparison
 
 DESIGNS = {
     "khodai2004": Design(

@@ -14,7 +14,7 @@ from typing import Any
 
 import xarray as xr
 
-from pcdcube.corpus.provenance import file_hash
+from pcdcube.corpus.cells.provenance import file_hash
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.catalogue import json_hash
 from pcdcube.store.files import check_file, plain, to_json

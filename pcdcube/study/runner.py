@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from pcdcube.analysis.samples import select
+from pcdcube.analysis.sides import select
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.report.page import write_report
 from pcdcube.report.sections import Section, Table
 from pcdcube.report.style import save_figure
 from pcdcube.store.location import PathLike
 from pcdcube.study.corpora import Corpus
+from pcdcube.study.design import FiledPlot, FiledTable, Results
 from pcdcube.study.designs import DESIGNS
 from pcdcube.study.folder import OutputFolder, output_folder
-from pcdcube.study.parts import FiledPlot, FiledTable, Results
 from pcdcube.study.study_file import Study, read_study
 from pcdcube.tables import write_table
 

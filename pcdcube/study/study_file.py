@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from pcdcube.corpus.build import build
 from pcdcube.corpus.lpcc_table import import_table
+from pcdcube.corpus.recordings.build import build
 from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.store.location import PathLike
+from pcdcube.study.design import Method, Settings
 from pcdcube.study.designs import DESIGNS
-from pcdcube.study.parts import Method, Settings
 
 _Label = str | int
 

@@ -6,8 +6,8 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.analysis.frames import MAX_TOKENS
+from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.kernels.combinations import choose_candidates
-from pcdcube.kernels.steady import steady_frames
 
 
 def with_candidates(cube):

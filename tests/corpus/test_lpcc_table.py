@@ -5,7 +5,8 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.corpus import lpcc_table
-from pcdcube.store import schema
+from pcdcube.schema import dimensions
+from pcdcube.schema.settings import SETTINGS
 from pcdcube.store.side_tables import side_table
 from tests.corpus.kit import reasons
 
@@ -23,7 +24,7 @@ def test_rows_of_a_cell_are_weighted_by_their_tokens(imported):
     cube = imported(
         "speaker,vowel,N Tokens,n_frames,c0,c1\ns,a,3,30,9,1\ns,a,1,5,9,5\nt,i,1,7,9,2\n"
     )
-    assert cube.lpcc.dims == schema.CUBE_DIMS and cube.lpcc.dtype == np.float32
+    assert cube.lpcc.dims == dimensions.CUBE_DIMS and cube.lpcc.dtype == np.float32
     np.testing.assert_array_equal(cube.lpcc.squeeze(), [[2, np.nan], [np.nan, 2]])
     assert cube.n_tokens.squeeze().values.tolist() == [[4, 0], [0, 1]]
     assert cube.n_frames.squeeze().values.tolist() == [[35, 0], [0, 7]]
@@ -37,7 +38,7 @@ def test_labels_are_text_in_nfc(imported):
 
 def test_settings_are_unknown_unless_given(imported):
     attrs = imported("speaker,vowel,c1,c2\ns,a,1,2\n", pre_emphasis=0).attrs
-    given = {name: attrs[name] for name in schema.SETTINGS if name in attrs}
+    given = {name: attrs[name] for name in SETTINGS if name in attrs}
     assert given == {"sample_rate": 8000, "order": 2, "pre_emphasis": 0}
 
 
@@ -80,7 +81,7 @@ def test_constant_columns_and_a_speaker_table_give_facts(imported, tmp_path):
     text = "speaker,sex,word,vowel,c1\n1,F,heed,i,1\n1,,heat,i,1\n02,M,heed,i,1\n"
     (tmp_path / "s.csv").write_text("Speaker;Age\n02;41\n1;30\n3;50\n")
     cube = imported(text, speakers=tmp_path / "s.csv")
-    facts = {name: cube[name].values.tolist() for name in schema.speaker_facts(cube)}
+    facts = {name: cube[name].values.tolist() for name in dimensions.speaker_facts(cube)}
     assert facts == {"sex": ["F", "M"], "age": ["30", "41"]}
     for rows, cause in [("2;41\n1;30", "no row for the speaker 02"), ("02;4\n1;3\n1;5", "one age")]:
         (tmp_path / "s.csv").write_text(f"speaker;age\n{rows}")
@@ -91,8 +92,8 @@ def test_constant_columns_and_a_speaker_table_give_facts(imported, tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_an_export_imports_back_unchanged(tmp_path, suffix):
     cube = pc.simulate_cube(4, missing=0.2, channels=["gsm", "mic"]).compute()
-    names = schema.label_array(["007", "$x_1$", "<script>", "=1+1"])
-    cube = cube.assign_coords(speaker=names, sex=("speaker", schema.label_array("FMMF")))
+    names = dimensions.label_array(["007", "$x_1$", "<script>", "=1+1"])
+    cube = cube.assign_coords(speaker=names, sex=("speaker", dimensions.label_array("FMMF")))
     cube["n_tokens"] *= 3
     pc.export(cube, tmp_path / f"t.{suffix}")
     xr.testing.assert_equal(pc.import_table(tmp_path / f"t.{suffix}", sample_rate=8000), cube)
@@ -101,7 +102,7 @@ def test_an_export_imports_back_unchanged(tmp_path, suffix):
 def test_tasks_read_a_long_shuffled_table_again(tmp_path, monkeypatch):
     monkeypatch.setattr(lpcc_table, "_KEPT_ROWS", 100)
     monkeypatch.setattr("pcdcube.tables.read._PIECE_CELLS", 2000)
-    monkeypatch.setattr(schema, "_CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(dimensions, "_CHUNK_BYTES", 20_000)
     cube = pc.simulate_cube(7, missing=0.1).compute()
     pc.export(cube, tmp_path / "t.csv")
     table = pd.read_csv(tmp_path / "t.csv", dtype=str).sample(frac=1, random_state=0)

@@ -4,7 +4,7 @@ from scipy import stats
 
 import pcdcube as pc
 from pcdcube.evidence import diagnostics
-from pcdcube.evidence.metrics import measure
+from pcdcube.evidence.trials.metrics import measure
 
 
 @pytest.fixture(scope="module")

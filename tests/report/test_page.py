@@ -14,7 +14,7 @@ from pcdcube.analysis.formants import formant_fratio
 from pcdcube.report import explorer, plots, render
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import open_sources
-from pcdcube.store.kinds import KINDS
+from pcdcube.schema.kinds import KINDS
 from pcdcube.store.side_tables import with_tables
 
 SIDES = "session=1,channel=mic", "session=2,channel=phone"

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import pcdcube as pc
-from pcdcube.store import schema
+from pcdcube.schema import dimensions
+from pcdcube.schema.stamps import stamp
 from pcdcube.store.side_tables import with_tables
 
 SPEAKERS = ["007", "7", "=1+1", "Ann Lee", "NA", "bjørn"]
@@ -13,14 +14,14 @@ SPEAKERS = ["007", "7", "=1+1", "Ann Lee", "NA", "bjørn"]
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Hold two speakers of `cube` in a chunk."""
-    monkeypatch.setattr(schema, "_CHUNK_BYTES", 2 * 2 * 2 * 2 * 2 * 2 * 14 * 4)
+    monkeypatch.setattr(dimensions, "_CHUNK_BYTES", 2 * 2 * 2 * 2 * 2 * 2 * 14 * 4)
 
 
 @pytest.fixture
 def cube(small_chunks):
     cube = pc.simulate_cube(6, vowels=["a", "i"], contexts=2, missing=0.2).assign_coords(
-        speaker=schema.label_array(SPEAKERS),
-        sex=("speaker", schema.label_array("ffmfmm")),
+        speaker=dimensions.label_array(SPEAKERS),
+        sex=("speaker", dimensions.label_array("ffmfmm")),
         age=("speaker", [31.0, 45.0, 28.0, 52.0, 60.0, 19.5]),
     )
     exclusions = pd.DataFrame(
@@ -32,7 +33,7 @@ def cube(small_chunks):
             "reason": ["too short", "too short", "silence"],
         }
     )
-    return with_tables(schema.stamp(cube, "cube", cube.attrs), exclusions=exclusions)
+    return with_tables(stamp(cube, "cube", cube.attrs), exclusions=exclusions)
 
 
 @pytest.fixture

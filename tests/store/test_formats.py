@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
-from pcdcube.store.kinds import KINDS
-from pcdcube.store.schema import FORMAT_VERSION
+from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.stamps import FORMAT_VERSION
 
 FORMATS = Path(__file__).with_name("formats")
 

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
-from pcdcube.cluster import computing
+from pcdcube.compute import computing
 
 s3fs = pytest.importorskip("s3fs")
 moto_server = pytest.importorskip("moto.server")

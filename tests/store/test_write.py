@@ -14,10 +14,10 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
+from pcdcube.schema.dimensions import CUBE_DIMS
 from pcdcube.store.catalogue import content_id
 from pcdcube.store.files import atomic_file
 from pcdcube.store.provenance import without_folders
-from pcdcube.store.schema import CUBE_DIMS
 from pcdcube.store.side_tables import side_table, with_tables
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}

@@ -1,7 +1,7 @@
 import pytest
 
 import pcdcube as pc
-from pcdcube.study import variability
+from pcdcube.study.khodai2004 import steps as variability
 
 pytestmark = pytest.mark.usefixtures("without_drawing")
 

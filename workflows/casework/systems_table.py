@@ -6,7 +6,7 @@ python workflows/casework/systems_table.py CUBE --known SEL --matched SEL --mism
 from cyclopts import run
 
 import pcdcube as pc
-from pcdcube.analysis.samples import select
+from pcdcube.analysis.sides import select
 
 
 def table(cube: str, /, *, known: str, matched: str, mismatched: str) -> None:

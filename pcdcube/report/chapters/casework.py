@@ -3,7 +3,7 @@
 import pandas as pd
 import xarray as xr
 
-from pcdcube.evidence.case import VALIDATION_FIGURES
+from pcdcube.evidence.case.compare import VALIDATION_FIGURES
 from pcdcube.report import plots, wording
 from pcdcube.report.chapters import cautions
 from pcdcube.report.chapters.panels import panel

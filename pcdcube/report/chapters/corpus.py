@@ -9,8 +9,8 @@ from pcdcube.report.chapters.panels import panel
 from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
 from pcdcube.report.wording import count
-from pcdcube.store.info import info
-from pcdcube.store.schema import CELL_DIMS
+from pcdcube.schema.dimensions import CELL_DIMS
+from pcdcube.share.info import info
 
 
 def cube(source: Source) -> Section:

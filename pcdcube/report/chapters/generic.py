@@ -10,8 +10,8 @@ from pcdcube.report.chapters.panels import panels
 from pcdcube.report.plots.slices import quantity
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
-from pcdcube.store.kinds import KINDS
-from pcdcube.store.schema import sole_variable
+from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.stamps import sole_variable
 
 _MOST_ROWS = 120
 _PLOTTED_DIMS = {"channel", "vowel", "band"}

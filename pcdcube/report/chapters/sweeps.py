@@ -16,7 +16,7 @@ from pcdcube.report.plots.bands import grid_bands
 from pcdcube.report.plots.slices import each, with_dims
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
-from pcdcube.store.schema import sole_variable
+from pcdcube.schema.stamps import sole_variable
 
 _MOST_BANDS_LISTED = 8
 _WEAK_CLLR = 0.95

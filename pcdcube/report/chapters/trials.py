@@ -13,7 +13,8 @@ from pcdcube.report.plots.slices import each, heading
 from pcdcube.report.plots.trials import split_trials, thinned
 from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
-from pcdcube.store.schema import TRIAL_DIMS, sole_variable
+from pcdcube.schema.dimensions import TRIAL_DIMS
+from pcdcube.schema.stamps import sole_variable
 
 _ZEROS = "Some distances are 0, which suggests that the same token is on both sides."
 

@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pcdcube.analysis.samples import select, vowel_means
+from pcdcube.analysis.sides import select, vowel_means
 from pcdcube.bands import Bands, band_matrices, band_set
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.report import style
 from pcdcube.report.plots.slices import only
-from pcdcube.store.schema import CELL_DIMS, as_cube
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS
 
 _POINTS = 400
 _MOST_TICKS = 15

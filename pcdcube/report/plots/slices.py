@@ -7,7 +7,8 @@ from typing import TypeVar
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.store.schema import label_array, sole_variable
+from pcdcube.schema.dimensions import label_array
+from pcdcube.schema.stamps import sole_variable
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 

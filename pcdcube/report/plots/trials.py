@@ -11,12 +11,12 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence import metrics
-from pcdcube.evidence.distributions import fit_distribution
+from pcdcube.evidence.models.distributions import fit_distribution
+from pcdcube.evidence.trials import metrics
 from pcdcube.report import style
 from pcdcube.report.plots.slices import heading, only, quantity, variable
 from pcdcube.report.wording import ratio
-from pcdcube.store.schema import TRIAL_DIMS
+from pcdcube.schema.dimensions import TRIAL_DIMS
 
 #: Labelled trials of one vowel and band, a result that holds them, or (same, different) arrays.
 Trials = xr.DataArray | xr.Dataset | tuple[Any, Any]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pcdcube as pc
 from pcdcube.evidence import diagnostics
-from pcdcube.store.schema import FORMAT_VERSION
-from pcdcube.study import band_systems
+from pcdcube.schema.stamps import FORMAT_VERSION
+from pcdcube.study.kinoshita2018 import band_systems
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
 

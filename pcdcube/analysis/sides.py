@@ -1,0 +1,158 @@
+"""Choosing the known and the questioned samples of a comparison, and averaging their contexts."""
+
+from typing import Any, Literal, NamedTuple
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pcdcube.errors import PcdcubeError, listing, require_choice
+from pcdcube.kernels.means import average_cells
+from pcdcube.labels import Selection, clean_label, format_selection, parse_selection
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS, Result, speaker_facts
+
+ContextWeights = Literal["equal", "tokens"]
+
+
+class Sides(NamedTuple):
+    """The two sides of a comparison: cubes with one session and one channel each."""
+
+    known: xr.Dataset
+    questioned: xr.Dataset
+    #: What a result records of the choice: `known`, `questioned` and `same_session`.
+    attrs: dict[str, Any]
+
+
+def select(cube: xr.Dataset, selection: Selection) -> xr.Dataset:
+    """Keep the named labels of dimensions or speaker facts. No dimension is dropped."""
+    cube = as_cube(cube)
+    names = [*CELL_DIMS, *speaker_facts(cube)]
+    kept: dict[Any, Any] = {}
+    for name, wanted in parse_selection(selection).items():
+        if name not in names:
+            raise PcdcubeError(f"Cannot select by {name!r}; the cube has {listing(names)}.")
+        labels = [clean_label(label) for label in cube.variables[name].values]
+        if absent := sorted(set(wanted).difference(labels)):
+            raise PcdcubeError(
+                f"The cube has no {name} {listing(absent)}; "
+                f"it has {listing(dict.fromkeys(labels))}."
+            )
+        (dim,) = cube.variables[name].dims
+        kept[dim] = kept.get(dim, True) & np.isin(labels, wanted)
+        if not kept[dim].any():
+            raise PcdcubeError(
+                f"No {dim} fits all of {format_selection(parse_selection(selection))}."
+            )
+    return cube.isel({dim: _indexer(np.flatnonzero(mask)) for dim, mask in kept.items()})
+
+
+def select_sides(
+    cube: xr.Dataset, known: Selection, questioned: Selection, *, same_session: bool = False
+) -> Sides:
+    """Pick both sides of a comparison, refusing one within a session unless it is asked for."""
+    cube = as_cube(cube)
+    if "frame_selection" in cube.attrs:
+        raise PcdcubeError(
+            "This cube's frames were chosen with the speakers' labels, which makes one speaker's "
+            "tokens look more alike than they are. Compare voices on the cube that it came from."
+        )
+    cubes, attrs = [], {}
+    for side, selection in (("known", known), ("questioned", questioned)):
+        chosen = select(cube, selection)
+        if empty := [dim for dim in CELL_DIMS if not chosen.sizes[dim]]:
+            raise PcdcubeError(f"The {side} side has no {listing(empty)}.")
+        fixed = {dim: [_only_label(chosen, dim, side)] for dim in ("session", "channel")}
+        attrs[side] = format_selection(fixed | parse_selection(selection))
+        cubes.append(chosen)
+    first, second = cubes
+    if not np.array_equal(first.vowel, second.vowel):
+        raise PcdcubeError(
+            f"The known side has the vowels {listing(first.vowel.values)} and the questioned side "
+            f"{listing(second.vowel.values)}. Select the same vowels on both."
+        )
+    shared = first.session.item() == second.session.item()
+    if shared and not same_session:
+        raise PcdcubeError(
+            f"Both sides are session {first.session.item()}. Samples from one session are more "
+            "alike than a case's, so results would look too good. Choose two sessions, or "
+            "allow it with --same-session (same_session=True)."
+        )
+    return Sides(first, second, attrs | {"same_session": shared})
+
+
+def require_context_weights(context_weights: str) -> None:
+    """Refuse a weighting that `vowel_means` does not have."""
+    require_choice("context_weights", context_weights, ("equal", "tokens"))
+
+
+def vowel_means(cube: xr.Dataset, context_weights: ContextWeights = "equal") -> xr.DataArray:
+    """Average each vowel's filled contexts, lazily and in float64.
+
+    Returns the cepstra over (speaker, session, repeat, channel, vowel, coef), chunked along
+    speaker only; NaN where a vowel has no token.
+    """
+    require_context_weights(context_weights)
+    cube = as_cube(cube)
+    cells = da.asarray(cube.lpcc.data).rechunk(dict.fromkeys(range(1, 7), -1))
+    inputs: list[Any] = [cells, "sorcvxk"]
+    if context_weights == "tokens":
+        inputs += [da.asarray(cube.n_tokens.data).rechunk(cells.chunks[:-1]), "sorcvx"]
+    meta = np.empty((0,) * 6)
+    means = da.blockwise(average_cells, "sorcvk", *inputs, concatenate=True, meta=meta)
+    coords = {name: c for name, c in cube.lpcc.coords.items() if "context" not in c.dims}
+    return xr.DataArray(means, coords, (*CELL_DIMS[:-1], "coef"), name="lpcc")
+
+
+def trial_coords(sides: Sides) -> dict[Any, xr.Variable]:
+    """Label the vowels and the four trial dimensions; a fact such as sex becomes `known_sex`."""
+    coords = {"vowel": xr.Variable("vowel", sides.known.vowel.values)}
+    for role, side in (("known", sides.known), ("questioned", sides.questioned)):
+        for name in ("speaker", "repeat", *speaker_facts(side)):
+            coords[f"{role}_{name}"] = xr.Variable(f"{role}_{side[name].dims[0]}", side[name].data)
+    return coords
+
+
+def own_copies(sides: Sides) -> tuple[np.ndarray, np.ndarray]:
+    """Find the known and questioned tokens, numbered over (speaker, repeat), that are the same."""
+    if not sides.attrs["same_session"]:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    known, questioned = (
+        pd.MultiIndex.from_product([side.speaker.values, side["repeat"].values])
+        for side in (sides.known, sides.questioned)
+    )
+    columns = questioned.get_indexer(known)
+    return np.flatnonzero(columns >= 0), columns[columns >= 0]
+
+
+def blank_copies(
+    scores: np.ndarray, copies: tuple[np.ndarray, ...], rows: slice, columns: slice
+) -> None:
+    """Put NaN at the `copies` within `scores` (slice, row, column), a window on the trials."""
+    if len(copies[0]):
+        row, column = copies[0] - rows.start, copies[1] - columns.start
+        inside = (row >= 0) & (row < scores.shape[1]) & (column >= 0) & (column < scores.shape[2])
+        scores[:, row[inside], column[inside]] = np.nan
+
+
+def drop_selected(result: Result, cube: xr.Dataset) -> Result:
+    """Drop the vowel or channel dimension where a scalar selection had dropped it from `cube`."""
+    dropped = [dim for dim in ("vowel", "channel") if dim in result.dims and dim not in cube.dims]
+    return result.squeeze(dropped) if dropped else result
+
+
+def _only_label(side: xr.Dataset, dim: str, name: str) -> str:
+    labels = side[dim].values
+    if len(labels) != 1:
+        raise PcdcubeError(
+            f"The {name} side spans the {dim}s {listing(labels)}. "
+            f"Choose one, such as {dim}={labels[0]}."
+        )
+    return str(labels[0])
+
+
+def _indexer(positions: np.ndarray) -> slice | np.ndarray:
+    """Prefer a slice, which Dask takes without copying."""
+    unbroken = positions[-1] - positions[0] + 1 == len(positions)
+    return slice(int(positions[0]), int(positions[-1]) + 1) if unbroken else positions

@@ -1,0 +1,1 @@
+"""Label files, and the alphabets of their labels."""

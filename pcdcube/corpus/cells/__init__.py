@@ -1,0 +1,1 @@
+"""From measured tokens to the cells of a cube: its axes, settings and assembly."""

@@ -1,0 +1,216 @@
+"""Recordings and their labels, to a cube."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from dask import delayed
+
+from pcdcube.corpus.annotation.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
+from pcdcube.corpus.cells.assembly import Batch, Tokens, assemble
+from pcdcube.corpus.cells.axes import Axes, LabelCensus
+from pcdcube.corpus.cells.provenance import source_digest
+from pcdcube.corpus.cells.settings import Analysis
+from pcdcube.corpus.recordings.build_log import (
+    Account,
+    account,
+    all_exclusions,
+    checked_sources,
+    nothing_left,
+)
+from pcdcube.corpus.recordings.manifest import Manifest, read_manifest
+from pcdcube.corpus.recordings.measure import PLANNED, Job, Meter
+from pcdcube.corpus.recordings.survey import Survey, survey
+from pcdcube.corpus.recordings.token_plan import plan_tokens
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.labels import clean_label, natural_order
+from pcdcube.simulate.channels import parse_channels
+from pcdcube.store.side_tables import with_tables
+
+
+def build(
+    manifest: str | Path,
+    *,
+    vowels: Vowels = None,
+    label_map: LabelMap = None,
+    tier: str | int | None = None,
+    speakers: str | Path | None = None,
+    number_sessions: bool = False,
+    sample_rate: int = Analysis.sample_rate,
+    order: int = Analysis.order,
+    frame_length: float = Analysis.frame_length,
+    frame_step: float = Analysis.frame_step,
+    pre_emphasis: float = Analysis.pre_emphasis,
+    min_duration: float = Analysis.min_duration,
+    max_duration: float = Analysis.max_duration,
+    simulate: str | Sequence[str] = (),
+    seed: int = 0,
+    candidates: bool = False,
+) -> xr.Dataset:
+    """Check a manifest and its files now, and return their cube of LP cepstra, lazily.
+
+    Each recording is resampled and pre-emphasised. Whole Hamming frames give autocorrelation LPC
+    and then c_1..c_M. Frames are averaged into a token, and tokens into a cell of
+    `lpcc(speaker, session, repeat, channel, vowel, context, coef)`. The side tables `exclusions`,
+    `sources` and `unmatched_labels` travel with the cube.
+
+    Parameters
+    ----------
+    manifest
+        A table with `file` and `speaker`. A row is a token (`vowel`, `start`, `end` in seconds),
+        a recording with a `labels` file, or a recording whose listed vowels are to be found.
+    vowels
+        The vowels to keep, or one of the presets ``arpabet``, ``ipa`` and ``sampa``. By default,
+        all that the manifest names, and those of the preset that fits its label files.
+    label_map
+        The vowel of each label: a mapping, text like ``iː=i,ɪ=i``, or a table with the columns
+        `label` and `vowel`.
+    tier
+        The name or number of the tier of phones, for rows that do not choose one.
+    speakers
+        A table of facts about speakers, which become coordinates.
+    number_sessions
+        Number each speaker's sessions from 1, keeping their names in the side table `sessions`.
+    sample_rate, order, frame_length, frame_step, pre_emphasis
+        The analysis, in Hz and seconds.
+    min_duration, max_duration
+        Tokens outside these limits, in seconds, are excluded and listed.
+    simulate, seed
+        Simulated channels to add, such as ``gsm`` or ``noise:15+amr``, and the seed of their noise.
+    candidates
+        Also keep the four steadiest frames of each cell's longest token, for `select_frames`.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> cube = pc.build(pc.simulate_corpus("corpus", speakers=2), vowels="a,i", simulate="gsm")
+    >>> cube.channel.values.tolist(), cube.vowel.values.tolist(), cube.sizes["coef"]
+    (['gsm', 'mic'], ['a', 'i'], 14)
+    """
+    analysis = Analysis(
+        sample_rate, order, frame_length, frame_step, pre_emphasis, min_duration, max_duration
+    )
+    meter = Meter(analysis, parse_channels(simulate, sample_rate), seed, candidates)
+    choice = VowelChoice.parse(vowels, label_map)
+    return manifest_cube(
+        read_manifest(manifest),
+        meter,
+        choice,
+        tier=tier,
+        speakers=speakers,
+        number_sessions=number_sessions,
+    )
+
+
+def manifest_cube(
+    manifest: Manifest,
+    meter: Meter,
+    choice: VowelChoice,
+    *,
+    tier: str | int | None = None,
+    speakers: str | Path | None = None,
+    number_sessions: bool = False,
+    each_vowel: bool = True,
+) -> xr.Dataset:
+    """Do the work of `build`. Without `each_vowel`, chosen vowels may be missing."""
+    if manifest.rows.empty:
+        manifest.faults.refuse()
+    found = survey(manifest, meter.analysis.sample_rate, "" if tier is None else clean_label(tier))
+    plan = plan_tokens(manifest, found, choice, meter.analysis, each_vowel=each_vowel)
+    usable = plan.tokens["reason"] == ""
+    tokens, excluded = plan.tokens[usable], plan.tokens[~usable]
+    if tokens.empty:
+        raise nothing_left(manifest.path, excluded["reason"])
+    channels = _simulated_labels(natural_order(plan.tokens["channel"].unique()), meter.simulated)
+    copies = [tokens, *(tokens.assign(channel=tokens["channel"].map(new)) for new in channels)]
+    axes = _axes(manifest, copies, excluded, meter.analysis.order, number_sessions)
+    if speakers:
+        manifest.facts.add_table(speakers, axes.labels["speaker"])
+    names = np.array([manifest.name_of(recording.path) for recording in found.recordings], object)
+    cells = np.column_stack([axes.cells(labels) for labels in copies])
+    batches, accounts = _tasks(meter, found, names, _jobs(tokens, cells, found), axes)
+    sources = delayed(partial(checked_sources, manifest.path))(*accounts)
+    attrs = meter.analysis.attrs | plan.choice.attrs
+    added = [label for new in channels for label in new.values()]
+    attrs |= manifest.marks.attrs(axes.labels["channel"], added)
+    attrs |= {"channel_seed": meter.seed} if added else {}
+    attrs["source_digest"] = source_digest(filter(None, [*manifest.files, speakers]), found.hashes)
+    cube = assemble(batches, axes, attrs, candidates=meter.candidates, checks=[sources])
+    excluded = excluded.assign(file=names[excluded["recording"]], session=axes.sessions(excluded))
+    return with_tables(
+        manifest.facts.attach(cube),
+        exclusions=delayed(partial(all_exclusions, excluded))(*accounts),
+        sources=sources,
+        sessions=axes.session_table(),
+        unmatched_labels=unmatched_table(plan.unmatched),
+    )
+
+
+def _axes(
+    manifest: Manifest,
+    tokens: list[pd.DataFrame],
+    excluded: pd.DataFrame,
+    order: int,
+    number_sessions: bool,
+) -> Axes:
+    census = LabelCensus()
+    census.keep_speakers(manifest.rows["speaker"].unique())
+    # An excluded token's labels keep their places, except for its context.
+    for labels in [*tokens, excluded.assign(context=tokens[0]["context"].iloc[0])]:
+        census.add(labels)
+    return census.axes(order, number_sessions=number_sessions)
+
+
+def _simulated_labels(recorded: list[str], simulated: Sequence[str]) -> list[dict[str, str]]:
+    """For each simulated channel, give its label by the recorded channel that it starts from."""
+    labels = [
+        {channel: name if len(recorded) == 1 else f"{channel}+{name}" for channel in recorded}
+        for name in simulated
+    ]
+    every = pd.Series([*recorded, *(label for new in labels for label in new.values())])
+    if len(taken := every[every.duplicated()]):
+        raise PcdcubeError(
+            f"The manifest already has a channel {listing(taken)}, which would be confused with "
+            "the simulated one. Rename it in the manifest."
+        )
+    return labels
+
+
+def _jobs(tokens: pd.DataFrame, cells: np.ndarray, found: Survey) -> dict[int, Job]:
+    """Group the tokens by the position of their recording."""
+    planned = np.empty(len(tokens), PLANNED)
+    for name in PLANNED.names or ():
+        planned[name] = tokens[name]
+    return {
+        at: Job(found.recordings[at], planned[own], cells[own])
+        for at, own in tokens.groupby("recording").indices.items()
+    }
+
+
+def _tasks(
+    meter: Meter, found: Survey, names: np.ndarray, jobs: Mapping[int, Job], axes: Axes
+) -> tuple[list[Batch], list[Any]]:
+    """Make a task of each batch of recordings; return their tokens and their accounts."""
+    shared = delayed(axes, traverse=False)
+    batches, accounts = [], []
+    for positions in found.batches:
+        if own := {at: jobs[at] for at in positions if at in jobs}:
+            paths = {at: job.recording.path for at, job in own.items()}
+            files = {path: (names[at], found.hashes[path]) for at, path in paths.items()}
+            task = partial(_measure_batch, meter, list(own.values()), files)
+            tokens, batch_account = delayed(task, nout=2)(shared)
+            cells = np.concatenate([job.cells[:, 0] for job in own.values()])
+            batches.append(Batch(tokens, np.unravel_index(cells, axes.shape)[0]))
+            accounts.append(batch_account)
+    return batches, accounts
+
+
+def _measure_batch(
+    meter: Meter, jobs: list[Job], files: Mapping[str, tuple[str, str]], axes: Axes
+) -> tuple[Tokens, Account]:
+    tokens, outcomes, faults = meter.measure(jobs)
+    return tokens, account(files, outcomes, faults, axes)

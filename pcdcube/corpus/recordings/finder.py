@@ -1,0 +1,62 @@
+"""Finding the files that a manifest names, and the label files beside them."""
+
+import os
+import unicodedata
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PureWindowsPath
+
+from pcdcube.corpus.annotation.label_files import labels_beside
+from pcdcube.errors import PcdcubeError
+
+
+class Finder:
+    """Finds files as Windows and macOS name them, where case and accents' encoding are ignored."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._entries = cache(_entries_by_stem)
+
+    def find(self, written: str) -> str:
+        if not written:
+            raise PcdcubeError("file is empty; every row needs one.")
+        path = self._folder / written.replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name too long)
+            path = self._respelt(path)
+        if not os.path.isfile(path):  # noqa: PTH113
+            windows = PureWindowsPath(written).drive
+            advice = "Write it relative to the manifest." if windows else f"Looked for {path}."
+            raise PcdcubeError(f"{written} does not exist. {advice}")
+        return str(path)
+
+    def beside(self, recording: str) -> str:
+        path = Path(recording)
+        entries = self._entries(path.parent)
+        neighbours = [*entries.get(_folded(path.stem), []), *entries.get(_folded(path.name), [])]
+        if found := labels_beside(path, neighbours):
+            return str(found)
+        raise PcdcubeError(
+            f"nothing marks the vowels of {path.name}. Give vowel, start and end; or a label file, "
+            "in the column labels or beside the recording; or only its vowels in order, to have "
+            "them found."
+        )
+
+    def _respelt(self, path: Path) -> Path:
+        if os.path.exists(path) or path.parent == path:  # noqa: PTH110
+            return path
+        folder = self._respelt(path.parent)
+        namesakes = self._entries(folder).get(_folded(path.stem), [])
+        matches = [entry for entry in namesakes if _folded(entry.name) == _folded(path.name)]
+        return matches[0] if len(matches) == 1 else folder / path.name
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _entries_by_stem(folder: Path) -> dict[str, list[Path]]:
+    entries: dict[str, list[Path]] = {}
+    with suppress(OSError):
+        for path in folder.iterdir():
+            entries.setdefault(_folded(path.stem), []).append(path)
+    return entries

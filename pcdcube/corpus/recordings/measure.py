@@ -1,0 +1,180 @@
+"""The long work of a build: a batch of recordings to the cepstra of their tokens."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdcube.corpus.cells.assembly import CANDIDATES, Tokens
+from pcdcube.corpus.cells.settings import Analysis
+from pcdcube.corpus.recordings.survey import MAX_OVERRUN, Recording, overrun_cause
+from pcdcube.corpus.sound.audio import Audio, read_audio
+from pcdcube.corpus.sound.steady_frames import steady_frames
+from pcdcube.errors import PcdcubeError
+from pcdcube.kernels.lpcc import frame_cepstra
+from pcdcube.simulate.channels import through_channel
+
+#: One planned token. `place` and `expected` locate one that has no times in its read list.
+PLANNED = np.dtype(
+    [("row", "i4"), ("start", "f8"), ("end", "f8"), ("place", "i4"), ("expected", "i4")]
+)
+
+# Frames that are analysed at once.
+_GROUP_FRAMES = 20_000
+
+
+class Job(NamedTuple):
+    """One recording, its tokens, and their cells over (token, channel), the recorded one first."""
+
+    recording: Recording
+    tokens: np.ndarray
+    cells: np.ndarray
+
+
+class Outcome(NamedTuple):
+    """What became of one recording's tokens."""
+
+    #: The job, with the times of the tokens that were found.
+    job: Job
+    content_hash: str
+    #: Why each token is excluded on all channels, or empty text.
+    reasons: np.ndarray
+    #: Frames over (token, channel).
+    used: np.ndarray
+    dropped: np.ndarray
+
+
+class Measured(NamedTuple):
+    """The result of one batch. A recording gives either an outcome or a fault."""
+
+    tokens: Tokens
+    outcomes: list[Outcome]
+    faults: list[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Meter:
+    """Measures tokens with fixed settings, as recorded and through each simulated channel."""
+
+    analysis: Analysis
+    simulated: tuple[str, ...]
+    seed: int
+    candidates: bool
+
+    def measure(self, jobs: Sequence[Job]) -> Measured:
+        """Measure a batch. Faults are collected, so that one message can name them all."""
+        cells, means, counts, outcomes, faults = [], [], [], [], []
+        for job in jobs:
+            try:
+                outcome, cepstra = self._recording(job)
+            except (PcdcubeError, OSError) as error:
+                faults.append((job.recording.row, str(error)))
+                continue
+            filled = outcome.used > 0
+            outcomes.append(outcome)
+            cells.append(job.cells[filled])
+            means.append(cepstra[filled])
+            counts.append(outcome.used[filled])
+        kept = np.concatenate([self._blank(0), *means])
+        n_frames = np.concatenate([np.empty(0, np.int32), *counts])
+        tokens = Tokens(
+            cells=np.concatenate([np.empty(0, np.int64), *cells]),
+            lpcc=kept[:, 0],
+            n_tokens=np.ones_like(n_frames),
+            n_frames=n_frames,
+            candidates=kept[:, 1:] if self.candidates else None,
+        )
+        return Measured(tokens, outcomes, faults)
+
+    def _blank(self, *shape: int) -> np.ndarray:
+        """Make room for each token's mean cepstrum, followed by its candidates if any."""
+        return np.zeros((*shape, 1 + CANDIDATES * self.candidates, self.analysis.order), np.float32)
+
+    def _recording(self, job: Job) -> tuple[Outcome, np.ndarray]:
+        rate = self.analysis.sample_rate
+        audio = read_audio(Path(job.recording.path), rate, job.recording.track)
+        if Recording.as_it_is(*job.recording[:3]) != job.recording:
+            raise PcdcubeError(f"{job.recording.path} has changed since it was checked. Try again.")
+        spans = self._spans(job, audio)
+        job = job._replace(tokens=job.tokens.copy())
+        job.tokens["start"], job.tokens["end"] = spans.T
+        reasons = self.analysis.duration_faults(spans)
+        first, stop = np.minimum(np.round(spans * rate), len(audio.samples)).astype(np.int64).T
+        counts = (stop - first - self.analysis.frame_samples) // self.analysis.step_samples + 1
+        counts = np.where(reasons == "", np.maximum(counts, 0), 0)
+        cepstra, used = self._blank(*job.cells.shape), np.zeros(job.cells.shape, np.int32)
+        for channel, samples in enumerate(self._channels(audio)):
+            for group in _groups(counts):
+                frames, owners = self._frames(samples, audio.silences, first[group], counts[group])
+                self._summarise(frames, owners, cepstra[group, channel], used[group, channel])
+        dropped = (counts[:, None] - used).astype(np.int32)
+        return Outcome(job, audio.content_hash, reasons, used, dropped), cepstra
+
+    def _channels(self, audio: Audio) -> Iterator[np.ndarray]:
+        yield audio.samples
+        for name in self.simulated:
+            seed = f"{self.seed} {audio.content_hash}"
+            yield through_channel(name, audio.samples, self.analysis.sample_rate, seed)
+
+    def _spans(self, job: Job, audio: Audio) -> np.ndarray:
+        """Return each token's start and end, finding the vowels of a row that has no times."""
+        spans = np.column_stack([job.tokens["start"], job.tokens["end"]])
+        if (untimed := np.isnan(spans[:, 0])).any():
+            from pcdcube.corpus.sound.segment import find_vowels
+
+            found = find_vowels(audio.samples, self.analysis.sample_rate)
+            if other := set(job.tokens["expected"][untimed]) - {len(found)}:
+                raise PcdcubeError(
+                    f"found {len(found)} vowels in {job.recording.path}, but the row lists "
+                    f"{other.pop()}. Correct the list, or mark the vowels in a label file."
+                )
+            spans[untimed] = found[job.tokens["place"][untimed]]
+        # A damaged file may hold less than its header says.
+        duration = len(audio.samples) / self.analysis.sample_rate
+        if (last := spans.max()) > duration + MAX_OVERRUN:
+            raise PcdcubeError(
+                f"a token ends at {overrun_cause(last, duration, job.recording.path)}"
+            )
+        return spans
+
+    def _frames(
+        self, samples: np.ndarray, silences: np.ndarray, first: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cepstra of the usable frames, and the token that each belongs to."""
+        analysis = self.analysis
+        owners = np.arange(len(counts)).repeat(counts)
+        within = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+        starts = first[owners] + within * analysis.step_samples
+        window = np.hamming(analysis.frame_samples)
+        frames = frame_cepstra(samples, starts, window, analysis.pre_emphasis, analysis.order)
+        usable = np.isfinite(frames[:, -1])
+        if len(silences):
+            # Resampling and codecs turn digital silence into faint noise, which would be analysed.
+            begins, ends = np.round(silences * analysis.sample_rate).T
+            latest = np.searchsorted(begins, starts, "right") - 1
+            usable &= (latest < 0) | (starts + len(window) > ends[latest])
+        return (frames, owners) if usable.all() else (frames[usable], owners[usable])
+
+    def _summarise(
+        self, frames: np.ndarray, owners: np.ndarray, cepstra: np.ndarray, used: np.ndarray
+    ) -> None:
+        """Fill in each token's `cepstra` and its count of `used` frames."""
+        used[:] = np.bincount(owners, minlength=len(used))
+        filled = np.flatnonzero(used)
+        offsets = (np.cumsum(used) - used)[filled]
+        cepstra[filled, 0] = np.add.reduceat(frames, offsets) / used[filled, None]
+        if self.candidates:
+            for token, offset in zip(filled, offsets, strict=True):
+                own = frames[offset : offset + used[token]]
+                cepstra[token, 1:] = own[steady_frames(own, CANDIDATES)]
+
+
+def _groups(counts: np.ndarray) -> Iterator[slice]:
+    start = frames = 0
+    for token, count in enumerate(counts.tolist(), 1):
+        frames += count
+        if frames >= _GROUP_FRAMES or token == len(counts):
+            yield slice(start, token)
+            start, frames = token, 0

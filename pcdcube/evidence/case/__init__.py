@@ -1,0 +1,1 @@
+"""`compare`: one case, its checks and its wording."""

@@ -1,0 +1,1 @@
+"""Models that turn two samples into a score."""

@@ -1,0 +1,1 @@
+"""`evaluate`: one model over every vowel and band."""

@@ -1,0 +1,1 @@
+"""`validate`: one calibrated system, and how it is stored."""

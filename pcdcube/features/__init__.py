@@ -1,0 +1,1 @@
+"""The kinds of feature that models score, and pooling cells into samples."""

@@ -1,0 +1,1 @@
+"""What a cube or a result is: its dimensions, settings, kinds and stamps."""

@@ -1,0 +1,24 @@
+"""The cube of LP cepstra."""
+
+from pcdcube.schema.kinds.entries import Kind, Variable
+
+KINDS = {"cube": Kind("cube of cepstra", ("lpcc", "n_tokens", "n_frames"))}
+
+VARIABLES = {
+    "speaker": Variable("speaker", None, "Who spoke."),
+    "session": Variable("session", None, "The occasion of the recording."),
+    "repeat": Variable("repeat", None, "The repetition within a session."),
+    "channel": Variable("channel", None, "The recording or transmission channel."),
+    "vowel": Variable("vowel", None, "The vowel category."),
+    "context": Variable("context", None, "The phonetic context, usually the preceding phone."),
+    "coef": Variable("cepstral index", "1", "The index k of the coefficient c_k, from 1."),
+    "lpcc": Variable("LP cepstrum", "1", "The mean of the cell's tokens; NaN where it has none."),
+    "n_tokens": Variable("tokens", "1", "How many tokens the cell averages."),
+    "n_frames": Variable("frames", "1", "How many analysis frames those tokens hold."),
+    "candidate": Variable("candidate", "1", "The rank of a steady frame, the steadiest first."),
+    "candidates": Variable(
+        "steady frames",
+        "1",
+        "LP cepstra of the frames that best represent the cell's longest token.",
+    ),
+}

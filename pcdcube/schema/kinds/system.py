@@ -1,0 +1,128 @@
+"""Band-limited cepstra, the validated system, and the result of one case."""
+
+from pcdcube.schema.kinds.entries import Kind, Variable
+
+KINDS = {
+    "system": Kind(
+        "validated system",
+        ("log10_lr", "log10_lr_unbounded", "cllr", "log10_lr_lower", "log10_lr_upper"),
+    ),
+    "case": Kind("case result", ("log10_lr", "log10_lr_unbounded", "share")),
+    "blcc": Kind("store of band-limited cepstra", ("blcc",)),
+}
+
+# Scalars, beside the cllr, cllr_min, cllr_cal, eer, n_same and n_different of an evaluation.
+_FIGURES = {
+    "cllr_unbounded": Variable("Cllr before bounding", "bit", "Cllr of log10_lr_unbounded."),
+    "cllr_low": Variable("Cllr, 2.5%", "bit", "Lower end of Cllr over resampled speakers."),
+    "cllr_high": Variable("Cllr, 97.5%", "bit", "Upper end of Cllr over resampled speakers."),
+    "misleading_same": Variable(
+        "misleading same-speaker trials", "1", "Fraction of same-speaker trials with LR below 1."
+    ),
+    "misleading_different": Variable(
+        "misleading different-speaker trials",
+        "1",
+        "Fraction of different-speaker trials with LR above 1.",
+    ),
+    "log10_lr_lower": Variable(
+        "lower bound", "1", "The least log10 LR reported: ELUB, capped by the number of speakers."
+    ),
+    "log10_lr_upper": Variable(
+        "upper bound", "1", "The most log10 LR reported: ELUB, capped by the number of speakers."
+    ),
+}
+
+_TRIALS = {
+    "log10_lr_unbounded": Variable(
+        "log10 likelihood ratio before bounding", "1", "Calibrated, but not held to the bounds."
+    ),
+    # Over threshold.
+    "threshold": Variable("log10 likelihood ratio", "1", "Where the Tippett curves are given."),
+    "tippett_same": Variable(
+        "same-speaker trials above", "1", "Fraction whose unbounded log10 LR exceeds the threshold."
+    ),
+    "tippett_different": Variable(
+        "different-speaker trials above",
+        "1",
+        "Fraction whose unbounded log10 LR exceeds the threshold.",
+    ),
+    # Over speaker.
+    "speaker_cllr": Variable("Cllr of a speaker", "bit", "Over the trials that involve them."),
+    "speaker_log10_lr_same": Variable(
+        "mean log10 LR against themself", "1", "The speaker's mean bounded same-speaker result."
+    ),
+    "speaker_log10_lr_different": Variable(
+        "mean log10 LR against others", "1", "The speaker's mean bounded different-speaker result."
+    ),
+}
+
+_CASE = {
+    "share": Variable(
+        "share of the log10 LR", "1", "What a vowel and band add to the bounded log10 LR."
+    ),
+    "known_tokens": Variable("known tokens", "1", "Tokens of the vowel in the known sample."),
+    "questioned_tokens": Variable(
+        "questioned tokens", "1", "Tokens of the vowel in the questioned sample."
+    ),
+    "same_above": Variable(
+        "same-speaker trials above the case", "1", "Fraction of the validation's, before bounding."
+    ),
+    "different_above": Variable(
+        "different-speaker trials above the case",
+        "1",
+        "Fraction of the validation's, before bounding.",
+    ),
+    "flag": Variable("flag", None, "A short code for each of the flags."),
+    "flags": Variable("flags", None, "How this case differs from what was validated."),
+    "limits": Variable("limits", None, "What any result of this system does not show."),
+}
+
+_PARTS = {
+    "context_effects": "What each context adds to a vowel's features, on each side.",
+    "centres": "The mean features of each side's session and channel.",
+    "projections": "From centred features to the axes on which the model works.",
+    "correlations": "Of one speaker's two samples, on each axis.",
+    "variances": "On each axis: of an endless sample, and of one token about it.",
+}
+_OTHER_PARTS = {
+    "contrast_projections": "The projections for a vowel less the mean of the other vowels.",
+    "contrast_correlations": "The correlations for a vowel less the mean of the other vowels.",
+    "contrast_variances": "The variances for a vowel less the mean of the other vowels.",
+    "background": "MVKD: the mean features of each reference speaker.",
+    "bandwidths": "MVKD: the kernel's variance on each axis.",
+    "curves": "Gamma: a, b, c, lo and hi of log LR = a + b log d + c d, with d held to lo..hi.",
+}
+
+# The model scores cases; the screen, a two-covariance model, notices unlike samples.
+_MODEL = {
+    f"{owner}_{name}": Variable(f"{owner} {name.replace('_', ' ')}", "1", description)
+    for owner, parts in (("model", _PARTS | _OTHER_PARTS), ("screen", _PARTS))
+    for name, description in parts.items()
+} | {
+    "side": Variable("side", None, "The known or the questioned side."),
+    "side_session": Variable("session", None, "The session that stands for the side."),
+    "side_channel": Variable("channel", None, "The channel that stands for the side."),
+    "contrast_weight": Variable(
+        "weight of contrasts", "1", "The part of a vowel's score that is from its contrast."
+    ),
+    "fusion_weight": Variable("fusion weight", "1", "log10 LR for each unit of natural-log score."),
+    "fusion_offset": Variable("fusion offset", "1", "log10 LR added for two very long samples."),
+    "fewest_tokens": Variable("fewest tokens", "1", "In any validated sample, over all vowels."),
+    "most_tokens": Variable("most tokens", "1", "Of the vowel, in any validated sample."),
+    "oddness_limit": Variable(
+        "limit of oddness", "1", "The mean squared standard score past which a sample is flagged."
+    ),
+    "misplacement_limit": Variable(
+        "limit of misplacement", "1", "The natural-log LR for the other side that flags a sample."
+    ),
+    "fingerprints": Variable(
+        "reference cells", "1", "The first coefficients of each, unlabelled, to notice copies."
+    ),
+}
+
+_BLCC = {
+    "term": Variable("BLCC index", "1", "The index l of the coefficient b_l, from 0."),
+    "blcc": Variable("band-limited cepstrum", "1", "The cosine series of the spectrum in a band."),
+}
+
+VARIABLES = _FIGURES | _TRIALS | _CASE | _MODEL | _BLCC

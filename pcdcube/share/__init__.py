@@ -1,0 +1,1 @@
+"""Handing results on: merging, exporting, packing and describing stores."""

@@ -1,0 +1,83 @@
+"""A description of a store: its dimensions, its settings, and what is missing or was excluded."""
+
+from typing import Any
+
+import dask
+import numpy as np
+import xarray as xr
+from dask.utils import format_bytes
+
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS, speaker_facts
+from pcdcube.store.files import plain
+from pcdcube.store.location import PathLike
+from pcdcube.store.provenance import HISTORY_ATTRS
+from pcdcube.store.read import open_store
+from pcdcube.store.side_tables import attached_tables, side_table
+
+_PROVENANCE = ("format_version", "pcdcube_version", "content_id", *HISTORY_ATTRS)
+
+
+def info(store: PathLike | xr.Dataset | xr.DataArray) -> dict[str, Any]:
+    """Describe a store or a result, as plain values that JSON can hold.
+
+    For a cube this reads the token counts but no cepstra. ``speakers_without`` then names, for
+    each session, channel and vowel, the speakers who have no token of it, and ``excluded`` counts
+    the excluded tokens by reason.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> described = pc.info(pc.simulate_cube(4))
+    >>> described["dimensions"]["speaker"], described["tokens"], described["empty_cells"]
+    (4, 480, 0)
+    """
+    result = store if isinstance(store, xr.Dataset | xr.DataArray) else open_store(store)
+    if isinstance(result, xr.DataArray):
+        result = result.to_dataset(promote_attrs=True)
+    attrs = dict(result.attrs)
+    kind = attrs.pop("kind", None)
+    result = as_cube(result) if kind == "cube" else result
+    provenance = {name: attrs.pop(name) for name in _PROVENANCE if name in attrs}
+    described = {
+        "kind": kind,
+        "size": format_bytes(result.nbytes),
+        "dimensions": dict(result.sizes),
+        "labels": {dim: result[dim] for dim in result.dims if result[dim].dtype.kind in "OUT"},
+        "variables": list(result.data_vars),
+        **(_cube_contents(result) if kind == "cube" else _scalars(result)),
+        "settings": attrs,
+        "provenance": provenance,
+    }
+    return plain(described)
+
+
+def _cube_contents(cube: xr.Dataset) -> dict[str, Any]:
+    counts = cube.n_tokens
+    by_dim = {
+        dim: counts.sum([other for other in CELL_DIMS[1:] if other != dim])
+        for dim in ("session", "channel", "vowel")
+    }
+    tokens, filled, by_dim = dask.compute(counts.sum(), (counts > 0).sum(), by_dim)
+    speakers = cube.speaker.values
+    reasons = side_table(cube, "exclusions").get("reason")
+    return {
+        "speaker_facts": speaker_facts(cube),
+        "tokens": int(tokens),
+        "filled_cells": int(filled),
+        "empty_cells": counts.size - int(filled),
+        "speakers_without": {
+            f"{dim} {label}": speakers[column == 0]
+            for dim, table in by_dim.items()
+            for label, column in zip(table[dim].values, table.values.T, strict=True)
+            if not np.all(column)
+        },
+        "excluded": {} if reasons is None else reasons.value_counts().to_dict(),
+        "side_tables": list(attached_tables(cube)),
+    }
+
+
+def _scalars(result: xr.Dataset) -> dict[str, Any]:
+    """Give the single figures of a result, such as a system's Cllr."""
+    names = [name for name, variable in result.data_vars.items() if not variable.dims]
+    return {"figures": dict(result[names].compute().data_vars)} if names else {}

@@ -1,0 +1,103 @@
+"""Joining cubes by label."""
+
+import logging
+import math
+import os
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.labels import natural_order
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import CELL_DIMS, MAX_SPEAKER_VALUES, label_array
+from pcdcube.schema.settings import require_same_settings
+from pcdcube.schema.stamps import stamp
+from pcdcube.share.merge_cells import merged_variables
+from pcdcube.share.merge_records import (
+    merged_attrs,
+    merged_facts,
+    merged_tables,
+    refuse_reused_recordings,
+)
+from pcdcube.store.location import Folder, PathLike
+from pcdcube.store.read import open_cube
+from pcdcube.store.side_tables import with_tables
+
+_log = logging.getLogger(__name__)
+
+
+def merge(cubes: Iterable[PathLike | xr.Dataset]) -> xr.Dataset:
+    """Join cubes, or the stores at some paths, into one lazy cube over all of their labels.
+
+    They may differ in speakers, sessions, channels or any other labels. Different analysis
+    settings or speaker facts, and a reused recording, are refused at once.
+    A cell that two cubes fill differently is refused when it is computed; equal cells count once.
+
+    Examples
+    --------
+    >>> import pcdcube as pc
+    >>> cube = pc.simulate_cube(4)
+    >>> pc.merge([cube.sel(session="2"), cube.sel(session="1")]).equals(cube)
+    True
+    """
+    named = _opened(cubes)
+    names, parts = list(named), list(named.values())
+    for name, part in named.items():
+        require_same_settings(parts[0].attrs, part.attrs, f"{names[0]} and {name}")
+        if not np.array_equal(part.coef, parts[0].coef):
+            raise PcdcubeError(f"{names[0]} and {name} hold different cepstral coefficients.")
+    refuse_reused_recordings(named)
+    labels = {
+        dim: pd.Index(natural_order(str(x) for part in parts for x in part[dim].values), object)
+        for dim in CELL_DIMS
+    }
+    _require_size(labels, parts[0].sizes["coef"])
+    shared = _shared_variables(parts)
+    coords = {dim: index.values for dim, index in parts[0][shared].indexes.items()}
+    coords |= {dim: label_array(index) for dim, index in labels.items()}
+    variables = merged_variables({name: part[shared] for name, part in named.items()}, labels)
+    merged = xr.Dataset(variables, coords | merged_facts(named, labels["speaker"]))
+    return with_tables(stamp(merged, "cube", merged_attrs(parts)), **merged_tables(named))
+
+
+def _opened(cubes: Iterable[PathLike | xr.Dataset]) -> dict[str, xr.Dataset]:
+    """Open the cubes, under the names that messages use."""
+    given = [cubes] if isinstance(cubes, str | os.PathLike | xr.Dataset) else list(cubes)
+    if len(given) < 2:
+        raise PcdcubeError(f"Merging needs two or more cubes, but got {len(given)}.")
+    opened = {}
+    for number, item in enumerate(given, 1):
+        if isinstance(item, xr.Dataset):
+            opened[f"cube {number}"] = as_cube(item)
+        else:
+            opened[f"cube {number} ({Folder.at(item).name})"] = open_cube(item)
+    return opened
+
+
+def _require_size(labels: dict[str, pd.Index], order: int) -> None:
+    sizes = {dim: len(labels[dim]) for dim in CELL_DIMS[1:]}
+    if (values := order * math.prod(sizes.values())) > MAX_SPEAKER_VALUES:
+        shape = " x ".join(f"{size:,} {dim}" for dim, size in sizes.items())
+        raise PcdcubeError(
+            f"Each speaker of the merged cube would have {values:,} values ({shape} x {order}); "
+            f"the limit is {MAX_SPEAKER_VALUES:,}. Give the cubes labels that they share."
+        )
+
+
+def _shared_variables(parts: Sequence[xr.Dataset]) -> list[str]:
+    """Name the variables over cells that every cube has in the same form."""
+    forms = [
+        {
+            (str(name), variable.dims, variable.shape[len(CELL_DIMS) :])
+            for name, variable in part.data_vars.items()
+            if variable.dims[: len(CELL_DIMS)] == CELL_DIMS
+        }
+        for part in parts
+    ]
+    shared = {name for name, *_ in set.intersection(*forms)}
+    if lost := {str(name) for part in parts for name in part.data_vars} - shared:
+        _log.warning("Leaving out %s, which not every cube has by cell.", listing(sorted(lost)))
+    return [str(name) for name in parts[0].data_vars if name in shared]

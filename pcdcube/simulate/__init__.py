@@ -1,0 +1,1 @@
+"""Synthetic cubes and speech, and simulated channels."""

@@ -1,0 +1,77 @@
+"""What a study's design supplies: its settings, its plan, and its tables and figures."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import pandas as pd
+import xarray as xr
+from pydantic import BaseModel, ConfigDict, Field
+
+from pcdcube.analysis.sides import ContextWeights
+from pcdcube.bands import Basis, Scale
+from pcdcube.report.sections import Plot, Section, Table
+
+Results = Mapping[str, xr.Dataset]
+
+
+class Settings(BaseModel):
+    """A table of a study file. It takes no key but its own."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Method(Settings):
+    """The choices that both designs have."""
+
+    context_weights: ContextWeights = "equal"
+    basis: Basis = "cosine"
+    scale: Scale = "mean"
+    seed: int = Field(0, ge=0)
+
+    @property
+    def distance(self) -> dict[str, Any]:
+        """The options that `fratio` and `pcd` share."""
+        return self.model_dump(include={"context_weights", "basis", "scale"})
+
+
+@dataclass
+class Plan:
+    """The steps that a corpus allows, and a sentence on each part that it does not."""
+
+    #: Each makes one store from the cube. Its keywords are all else that the store depends on.
+    steps: dict[str, partial[Any]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
+
+
+class Design(NamedTuple):
+    """One paper's study."""
+
+    title: str
+    method: type[Method]
+    #: Called with a cube and the method. It reads only labels, so it can refuse before any work.
+    plan: Callable[[xr.Dataset, Any], Plan]
+    #: Called with the steps' results and the method.
+    sections: Callable[[Results, Any], Sequence[Section]]
+    #: The step whose result feeds the report's band explorer.
+    explored: str
+
+
+@dataclass(frozen=True)
+class FiledPlot(Plot):
+    """A figure of the report that is also saved as figures/NAME."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class FiledTable(Table):
+    """A table that is saved as tables/NAME.csv. Without a caption it stays out of the report."""
+
+    name: str
+
+
+def long_table(result: xr.Dataset, dims: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
+    """Lay out variables and coordinates with a row for each combination of `dims`."""
+    return result.to_dataframe(dims)[list(names)].reset_index()

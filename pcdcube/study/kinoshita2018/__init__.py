@@ -1,0 +1,1 @@
+"""Kinoshita, Osanai & Clermont 2018: sub-band likelihood ratios across channels."""

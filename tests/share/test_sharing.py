@@ -1,0 +1,152 @@
+"""Describing, exporting and packing."""
+
+import json
+import re
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numcodecs import Zstd
+
+import pcdcube as pc
+from pcdcube.share import export
+from pcdcube.share.pseudonyms import read_key
+from pcdcube.store.side_tables import side_table, with_tables
+
+SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
+
+
+def all_text(file):
+    """Every byte of a pack, decompressed."""
+    with zipfile.ZipFile(file) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    parts = [
+        json.dumps(json.loads(data), ensure_ascii=False).encode()
+        if name.endswith(".json")
+        else bytes(Zstd().decode(data))
+        for name, data in members.items()
+    ]
+    return b"\n".join([*map(str.encode, members), *parts]).lower()
+
+
+def test_info_counts_what_is_missing_and_excluded(cube):
+    gap = (cube.speaker == "NA") & (cube.session == "2")
+    cube["n_tokens"] = cube.n_tokens.where(~gap, 0)
+    described = pc.info(cube)
+    assert described["speakers_without"] == {"session 2": ["NA"]}
+    assert described["excluded"] == {"too short": 2, "silence": 1}
+    assert described["empty_cells"] == np.count_nonzero(cube.n_tokens.values == 0)
+    assert described["settings"]["sample_rate"] == 8000
+
+
+def test_verify_notices_counts_that_contradict_the_cepstra(cube, tmp_path):
+    pc.save(cube.assign(lpcc=cube.lpcc.where(cube.sex == "f")), tmp_path / "c.zarr")
+    with pytest.raises(pc.PcdcubeError, match="tokens but no finite cepstrum"):
+        pc.verify(tmp_path / "c.zarr")
+
+
+@pytest.mark.parametrize("name", ["cube.csv", "cube.xlsx"])
+def test_a_cubes_export_imports_back_unchanged(cube, store, tmp_path, name, monkeypatch):
+    monkeypatch.setattr(export, "_BLOCK_VALUES", 200)
+    assert pc.export(store, tmp_path / name)["rows"] == (cube.n_tokens > 0).sum()
+    back = pc.import_table(tmp_path / name, sample_rate=8000)
+    xr.testing.assert_equal(back.assign_coords(age=back.age.astype(float)), cube)
+
+
+def test_results_export_as_long_tables(cube, tmp_path):
+    ratios = pc.fratio(cube, "sliding:1000:1000").compute()
+    pc.export(ratios, tmp_path / "f.csv")
+    table = pd.read_csv(tmp_path / "f.csv").set_index(list(ratios.f_ratio.dims))
+    expected = ratios.to_dataframe(list(ratios.f_ratio.dims))
+    pd.testing.assert_frame_equal(
+        table, expected, check_like=True, check_dtype=False, check_index_type=False
+    )
+
+
+def test_distances_export_a_row_for_each_trial(cube, tmp_path):
+    distances = pc.pcd(cube, "full", **SIDES).compute()
+    pc.export(distances, tmp_path / "d.csv")
+    table = pd.read_csv(tmp_path / "d.csv", dtype={"pcd": "float32"})
+    np.testing.assert_array_equal(table.pcd, distances.values[np.isfinite(distances.values)])
+    same = distances.known_speaker == distances.questioned_speaker
+    assert table.same_speaker.sum() == distances.where(same).count()
+
+
+def test_export_takes_side_tables_and_refuses_the_rest(store, tmp_path, monkeypatch):
+    assert pc.export(store, tmp_path / "x.csv", table="exclusions")["rows"] == 3
+    monkeypatch.setattr(export, "MAX_EXPORT_ROWS", 10)
+    for name, options, cause in [
+        ("x.csv", {}, "already exists"),
+        ("x.csv", {"overwrite": True}, "limited to 10"),
+        ("y.csv", {"table": "nothing"}, "exclusions, lpcc"),
+        ("y.zarr", {}, "must end in"),
+        ("cube.zarr/y.csv", {}, "inside the store"),
+    ]:
+        with pytest.raises(pc.PcdcubeError, match=cause):
+            pc.export(store, tmp_path / name, **options)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cube.zarr", "x.csv"]
+    assert len(pd.read_csv(tmp_path / "x.csv")) == 3
+
+
+def test_a_pack_is_the_same_store_and_nothing_else(store, tmp_path):
+    (store / "private.txt").write_text("not for others")
+    pc.pack(store, tmp_path / "c.zip")
+    xr.testing.assert_identical(pc.open_cube(tmp_path / "c.zip"), pc.open_cube(store))
+    assert pc.verify(tmp_path / "c.zip")["intact"]
+    assert b"private" not in all_text(tmp_path / "c.zip")
+    with pytest.raises(pc.PcdcubeError, match="is an input"):
+        pc.pack(tmp_path / "c.zip", tmp_path / "c.zip", overwrite=True)
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("cat.jpg", "")
+    with pytest.raises(pc.PcdcubeError, match="never replaced"):
+        pc.pack(store, tmp_path / "photos.zip", overwrite=True)
+
+
+def test_pseudonyms_hide_every_name_and_change_no_number(cube, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["pcdcube", "pack", "my corpus.zarr"])
+    named = cube.assign_coords(
+        repeat=["Ann_Lee-1", "2"], email=("speaker", [f"{n}@example.org" for n in range(6)])
+    ).assign_attrs(manifest="my corpus.xlsx", note="bjørn had a cold")
+    pc.save(named, tmp_path / "c.zarr")
+    summary = pc.pack(tmp_path / "c.zarr", tmp_path / "c.zip", key=tmp_path / "key.csv")
+    text = all_text(tmp_path / "c.zip")
+    for private in ("ann_lee", "ann lee", "bjørn", "silent", ".wav", "my corpus", "example.org"):
+        assert private.encode() not in text
+    assert summary["left_out"] == ["email", "manifest", "exclusions.file"]
+    key, packed = read_key(tmp_path / "key.csv"), pc.open_cube(tmp_path / "c.zip")
+    assert packed.speaker.values.tolist() == sorted(packed.speaker.values)
+    restored = packed.sel(speaker=[key[name] for name in cube.speaker.values], repeat="2")
+    for name in ("lpcc", "n_tokens", "sex", "age"):
+        np.testing.assert_array_equal(restored[name], named.sel(repeat="2")[name])
+
+
+def test_a_key_gives_results_the_same_pseudonyms(cube, store, tmp_path):
+    pc.pack(store, tmp_path / "c.zip", key=tmp_path / "key.csv")
+    key = read_key(tmp_path / "key.csv")
+    assert len(side_table(pc.open_cube(tmp_path / "c.zip"), "exclusions")) == 3
+    sides = SIDES | {"known": "session=1,channel=mic,speaker=7,speaker=Ann Lee"}
+    distances = pc.pcd(cube, "full", **sides)
+    pc.save(distances, tmp_path / "d.zarr")
+    pc.pack(tmp_path / "d.zarr", tmp_path / "d.zip", key=tmp_path / "key.csv")
+    packed = pc.open_store(tmp_path / "d.zip")
+    assert packed.attrs["known"].endswith(f"speaker={key['7']},speaker={key['Ann Lee']}")
+    np.testing.assert_array_equal(
+        packed.pcd.sel(known_speaker=key["7"], questioned_speaker=key["bjørn"]),
+        distances.sel(known_speaker="7", questioned_speaker="bjørn"),
+    )
+
+
+def test_a_system_under_pseudonyms_weighs_a_case_alike(tmp_path):
+    population = pc.simulate_cube(16, vowels=["a", "i"], speaker_effect=0.6)
+    sources = pd.DataFrame({"speaker": ["s2"], "content_hash": ["abc"]})
+    system = pc.validate(with_tables(population, sources=sources), **SIDES, leave_out=["s1"])
+    pc.save(system, tmp_path / "system.zarr")
+    pc.pack(tmp_path / "system.zarr", tmp_path / "system.zip", pseudonyms=True)
+    packed, person = pc.open_store(tmp_path / "system.zip"), population.sel(speaker="s1")
+    samples = person.sel(session="1", channel="mic"), person.sel(session="2", channel="phone")
+    first, second = (pc.compare(x, *samples).log10_lr_unbounded for x in (system, packed))
+    assert first == second
+    assert not re.search(rb"\bs1[0-6]\b", all_text(tmp_path / "system.zip"))
+    assert side_table(packed, "recordings").content_hash.tolist() == ["abc"]
