@@ -1,9 +1,8 @@
 """Evaluating every vowel and band: from distances or cepstra to LRs and their cost."""
 
-from typing import Any, Literal
+from typing import Any
 
 import dask.array as da
-import numpy as np
 import xarray as xr
 
 from pcdcube.analysis.distance import pcd, plan_of
@@ -12,18 +11,17 @@ from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.evidence.models.density_ratios import score_model
 from pcdcube.evidence.models.distributions import FAMILIES
 from pcdcube.evidence.sweep import reductions
-from pcdcube.evidence.trials.folds import FOLDS, assign_folds
-from pcdcube.evidence.trials.metrics import METRICS
-from pcdcube.evidence.trials.tiles import Trials
+from pcdcube.evidence.sweep.feature_sweep import evaluate_features
+from pcdcube.evidence.trials.labelling import (
+    Validation,
+    label_metrics,
+    trial_array,
+    trials_and_folds,
+)
 from pcdcube.labels import Selection
-from pcdcube.schema.dimensions import TRIAL_DIMS, with_plottable_labels
-from pcdcube.schema.stamps import inherited_attrs, require_kind, sole_variable, stamp, stamp_array
+from pcdcube.schema.stamps import inherited_attrs, stamp, stamp_array
 
-Validation = Literal["speakers", "pooled"]
 FEATURE_MODELS = ("two-covariance", "mvkd")
-
-# Leaving out two speakers must leave two, to make a different-speaker trial.
-_FEWEST_SPEAKERS = {"speakers": 4, "pooled": 2}
 
 
 def evaluate(
@@ -72,14 +70,11 @@ def evaluate(
     >>> int(result.n_same), int(result.n_different), bool(result.cllr < 1)
     (1224, 373320, True)
     """
-    require_choice("validation", validation, _FEWEST_SPEAKERS)
     require_choice("model", model, [*FAMILIES, *FEATURE_MODELS])
     choices = {"bands": bands, "known": known, "questioned": questioned}
     options = {name: value for name, value in choices.items() if value is not None} | options
     if isinstance(data, xr.Dataset) and "lpcc" in data:
         if model in FEATURE_MODELS:
-            from pcdcube.evidence.sweep.feature_sweep import evaluate_features
-
             return evaluate_features(data, validation=validation, model=model, **options)
         if "features" in options:
             raise PcdcubeError(f"Only the models {listing(FEATURE_MODELS)} take features.")
@@ -95,7 +90,7 @@ def evaluate(
         metrics = metrics if distances.ndim == 6 else metrics[0]
     else:
         metrics = reductions.stored_metrics(da.asarray(distances.data), trials, steps)
-    result = label_metrics(metrics, distances, trials).assign(fold=folds)
+    result = label_metrics(reductions.in_parts(metrics, trials), distances).assign(fold=folds)
     return stamp(
         result, "evaluation", inherited_attrs(distances), validation=validation, model=model
     )
@@ -117,7 +112,6 @@ def likelihood_ratios(
     >>> pc.likelihood_ratios(d).sum("band", skipna=False).shape
     (5, 20, 2, 20, 2)
     """
-    require_choice("validation", validation, _FEWEST_SPEAKERS)
     require_choice("model", model, FAMILIES)
     scores = trial_array(distances, "pcd")
     trials, _ = trials_and_folds(scores, validation)
@@ -144,46 +138,5 @@ def performance(log10_lr: xr.DataArray | xr.Dataset) -> xr.Dataset:
     scores = trial_array(log10_lr, "log10_lr")
     trials, _ = trials_and_folds(scores, "pooled")
     metrics = reductions.stored_metrics(da.asarray(scores.data), trials, None)
-    return stamp(label_metrics(metrics, scores, trials), "evaluation", inherited_attrs(scores))
-
-
-def trials_and_folds(layout: xr.DataArray, validation: Validation) -> tuple[Trials, xr.DataArray]:
-    """Lay out the trials of the four trial coordinates. Pooled speakers are all in fold 0."""
-    known, questioned = (layout[f"{role}_speaker"].values for role in ("known", "questioned"))
-    both = len(set(known) & set(questioned))
-    if both < _FEWEST_SPEAKERS[validation]:
-        raise PcdcubeError(
-            f"The known and questioned sides have too few speakers in common ({both}): "
-            f"validation={validation!r} needs at least {_FEWEST_SPEAKERS[validation]}."
-        )
-    folds = assign_folds([*known, *questioned], FOLDS if validation == "speakers" else 1)
-    return Trials.between(layout, folds), folds
-
-
-def label_metrics(metrics: da.Array, layout: xr.DataArray, trials: Trials) -> xr.Dataset:
-    """Split metrics (..., metric) into variables over the dimensions that `layout` keeps."""
-    kept = layout.dims[:-4]
-    metrics = reductions.in_parts(metrics, trials)
-    variables = {name: (kept, metrics[..., index]) for index, name in enumerate(METRICS)}
-    for name in ("n_same", "n_different"):
-        variables[name] = (kept, variables[name][1].astype(np.int64))
-    coords = {name: c.variable for name, c in layout.coords.items() if set(c.dims) <= set(kept)}
-    return xr.Dataset(variables, coords)
-
-
-def trial_array(data: xr.DataArray | xr.Dataset, name: str) -> xr.DataArray:
-    """Return the scores with the four trial dimensions last."""
-    if not isinstance(data, xr.DataArray):
-        require_kind(data, "pcd" if name == "pcd" else "likelihood_ratios")
-        data = sole_variable(data, name)
-    other = "log10_lr" if name == "pcd" else "pcd"
-    if str(data.name).startswith(other):
-        raise PcdcubeError(f"Expected {name}, but got {data.name}. Rename it if that is meant.")
-    if absent := [dim for dim in TRIAL_DIMS[::2] if dim not in data.coords]:
-        raise PcdcubeError(f"Trials need speaker labels, but there is no {listing(absent)}.")
-    if not data.size:
-        raise PcdcubeError(f"There are no trials: the sizes are {dict(data.sizes)}.")
-    if dropped := [dim for dim in TRIAL_DIMS if dim not in data.dims]:
-        data = data.expand_dims(dropped)
-    data = with_plottable_labels(data)
-    return data if data.dims[-4:] == TRIAL_DIMS else data.transpose(..., *TRIAL_DIMS)
+    result = label_metrics(reductions.in_parts(metrics, trials), scores)
+    return stamp(result, "evaluation", inherited_attrs(scores))

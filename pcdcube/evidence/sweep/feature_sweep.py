@@ -21,9 +21,9 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.models.covariances import Covariances, estimate, fold_sums
 from pcdcube.evidence.models.mvkd import Mvkd, require_tractable
 from pcdcube.evidence.models.two_covariance import canonical, compensated
-from pcdcube.evidence.sweep.evaluation import Validation, label_metrics, trials_and_folds
-from pcdcube.evidence.sweep.reductions import bands_per_task
+from pcdcube.evidence.sweep.reductions import bands_per_task, in_parts
 from pcdcube.evidence.trials.folds import fold_pairs
+from pcdcube.evidence.trials.labelling import Validation, label_metrics, trials_and_folds
 from pcdcube.evidence.trials.metrics import METRICS, tally_metrics
 from pcdcube.evidence.trials.tally import tally
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials, by_fold
@@ -76,7 +76,7 @@ def evaluate_features(
         fitted = delayed(_fit_vowel, pure=True)(population, shared, model)
         parts = np.split(axes[vowel], range(step, axes.shape[1], step))
         rows.append(da.concatenate([_lazy_metrics(fitted, part) for part in parts]))
-    result = label_metrics(da.stack(rows), layout, trials).assign(fold=folds)
+    result = label_metrics(in_parts(da.stack(rows), trials), layout).assign(fold=folds)
     settings = {"validation": validation, "model": model, "features": features}
     return stamp(drop_selected(result, cube), "evaluation", cube.attrs, **sides.attrs, **settings)
 
