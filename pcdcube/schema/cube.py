@@ -11,6 +11,7 @@ from pcdcube.schema.dimensions import (
     label_array,
     with_plottable_labels,
 )
+from pcdcube.schema.samples import over_samples, sample_coords
 from pcdcube.schema.stamps import require_kind
 
 
@@ -28,6 +29,8 @@ def as_cube(cube: xr.Dataset) -> xr.Dataset:
     for dim in CUBE_DIMS:
         cube = _with_dimension(cube, dim)
     cube = with_plottable_labels(cube)
+    restored = {name: over_samples(cube[name].variable) for name in sample_coords(cube)}
+    cube = cube.assign_coords(restored) if restored else cube
     if one_speaker:
         facts = {name: c.variable for name, c in cube.coords.items() if not c.dims}
         cube = cube.assign_coords({name: fact.set_dims("speaker") for name, fact in facts.items()})

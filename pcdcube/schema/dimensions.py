@@ -8,9 +8,12 @@ import numpy as np
 import xarray as xr
 from xarray.indexes import PandasIndex
 
+from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
+
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
-CELL_DIMS = ("speaker", "session", "repeat", "channel", "vowel", "context")
+SAMPLE_DIMS = ("speaker", "session", "repeat", "channel")
+CELL_DIMS = (*SAMPLE_DIMS, "vowel", "context")
 CUBE_DIMS = (*CELL_DIMS, "coef")
 TRIAL_DIMS = ("known_speaker", "known_repeat", "questioned_speaker", "questioned_repeat")
 
@@ -60,5 +63,5 @@ def speaker_facts(cube: xr.Dataset | xr.DataArray) -> list[str]:
     return [
         str(name)
         for name, coordinate in cube.coords.items()
-        if coordinate.dims == ("speaker",) and name != "speaker"
+        if coordinate.dims == ("speaker",) and name not in ("speaker", *SAMPLE_VARIABLES)
     ]

@@ -6,9 +6,10 @@ from typing import Any
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.schema.dimensions import TRIAL_DIMS, with_plottable_labels
-from pcdcube.schema.kinds import KINDS, VARIABLES
+from pcdcube.schema.dimensions import with_plottable_labels
+from pcdcube.schema.kinds import KINDS, variables_of
 from pcdcube.schema.kinds.entries import Variable
+from pcdcube.schema.samples import without_sample_coords
 from pcdcube.version import __version__
 
 FORMAT_VERSION = 1
@@ -19,16 +20,20 @@ def stamp(result: xr.Dataset, kind: str, inherited: Mapping[Any, Any], **attrs: 
     result = with_plottable_labels(result).copy()
     result.attrs = {**inherited, **attrs}
     result.attrs.update(kind=kind, format_version=FORMAT_VERSION, pcdcube_version=__version__)
+    if kind != "cube":
+        result = without_sample_coords(result)
+    described = variables_of(kind)
     for name, variable in result.variables.items():
-        if entry := VARIABLES.get(str(name)):
-            variable.attrs = {key: text for key, text in entry._asdict().items() if text}
-        elif name in result.coords and _describes_speakers(name, variable):
+        if name in result.coords and _is_speaker_fact(name, variable):
             variable.attrs = {"long_name": str(name).replace("_", " "), **variable.attrs}
+        elif name in described:
+            variable.attrs = described[str(name)].attrs
     return result
 
 
-def _describes_speakers(name: Any, coordinate: xr.Variable) -> bool:
-    return coordinate.ndim == 1 and coordinate.dims[0] in {"speaker", *TRIAL_DIMS[::2]} - {name}
+def _is_speaker_fact(name: Any, coordinate: xr.Variable) -> bool:
+    speaker_dims = {"speaker", "known_speaker", "questioned_speaker"} - {name}
+    return coordinate.ndim == 1 and coordinate.dims[0] in speaker_dims
 
 
 def stamp_array(

@@ -4,7 +4,18 @@ from pcdcube.schema.kinds.entries import Kind, Variable
 
 KINDS = {"cube": Kind("cube of cepstra", ("lpcc", "n_tokens", "n_frames"))}
 
-VARIABLES = {
+#: The coordinates over speaker, session, repeat and channel: see `pcdcube.schema.samples`.
+SAMPLE_VARIABLES = {
+    "recording_hashes": Variable(
+        "recording hashes", None, "The hash of each recording's sound, one on a line."
+    ),
+    "n_excluded": Variable("excluded tokens", "1", "How many of the sample's were left out."),
+    "build_log": Variable(
+        "build log", None, "A line of JSON for each recording read, and each token lost in it."
+    ),
+}
+
+VARIABLES = SAMPLE_VARIABLES | {
     "speaker": Variable("speaker", None, "Who spoke."),
     "session": Variable("session", None, "The occasion of the recording."),
     "repeat": Variable("repeat", None, "The repetition within a session."),

@@ -10,6 +10,10 @@ class Variable(NamedTuple):
     units: str | None
     description: str
 
+    @property
+    def attrs(self) -> dict[str, str]:
+        return {name: text for name, text in self._asdict().items() if text}
+
 
 class Kind(NamedTuple):
     """A kind of store: what to call it in a message, and the variables that it must hold."""

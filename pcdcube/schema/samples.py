@@ -1,0 +1,78 @@
+"""Coordinates that describe each sample of a cube, such as the hashes of its recordings.
+
+A sample is one (speaker, session, repeat, channel). Coordinates survive ``where``, ``astype`` and
+``xr.open_zarr``, and a slice keeps only its own. An attribute lists those that a cube was given,
+so that losing one is an error rather than a check that passes.
+
+A new one needs an entry in `kinds.cube.SAMPLE_VARIABLES`, and `with_sample_coords`. Text is a set
+of entries, one on each line.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pcdcube.errors import PcdcubeError
+from pcdcube.schema.dimensions import SAMPLE_DIMS, Result
+from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
+
+#: The attribute that names a cube's sample coordinates, joined by commas.
+DECLARED = "sample_coordinates"
+
+
+def with_sample_coords(cube: xr.Dataset, coords: Mapping[str, xr.Variable]) -> xr.Dataset:
+    """Give a cube coordinates over `SAMPLE_DIMS` and any further dimension, and declare them."""
+    described = {name: coord.copy(deep=False) for name, coord in coords.items()}
+    for name, coord in described.items():
+        coord.attrs = SAMPLE_VARIABLES[name].attrs
+    declared = sorted({*cube.attrs.get(DECLARED, "").split(","), *coords} - {""})
+    return cube.assign_coords(described).assign_attrs({DECLARED: ",".join(declared)})
+
+
+def without_sample_coords(result: Result) -> Result:
+    """Leave the sample coordinates, and their declaration, out of what is derived from a cube."""
+    result = result.drop_vars(sample_coords(result))
+    result.attrs = {name: value for name, value in result.attrs.items() if name != DECLARED}
+    return result
+
+
+def sample_coords(cube: xr.Dataset | xr.DataArray) -> list[str]:
+    """Name the sample coordinates that are present."""
+    return [name for name in SAMPLE_VARIABLES if name in cube.coords]
+
+
+def sample_coord(cube: xr.Dataset, name: str) -> xr.DataArray | None:
+    """Return a sample coordinate; None if the cube never had it. Refuse a cube that has lost it."""
+    if name in cube.coords:
+        return cube[name]
+    if name in cube.attrs.get(DECLARED, "").split(","):
+        raise PcdcubeError(
+            f"The cube has lost its coordinate {name}, which the checks on a sample need. "
+            "Reducing over speaker, session, repeat or channel drops it, as does reset_coords. "
+            "Take part of a cube with .sel or .where instead."
+        )
+    return None
+
+
+def as_text(entries: Iterable[str]) -> str:
+    """Join the entries of one sample."""
+    return "\n".join(sorted(set(entries)))
+
+
+def entries_of(text: Any) -> list[str]:
+    """Split one sample's text. Reindexing leaves NaN for a sample that has none."""
+    return text.splitlines() if isinstance(text, str) else []
+
+
+def over_samples(coord: xr.Variable) -> xr.Variable:
+    """Give a coordinate back the sample dimensions that a slice has made scalar."""
+    if coord.dims[: len(SAMPLE_DIMS)] == SAMPLE_DIMS:
+        return coord
+    return coord.set_dims([*SAMPLE_DIMS, *(dim for dim in coord.dims if dim not in SAMPLE_DIMS)])
+
+
+def blank_like(dtype: np.dtype) -> Any:
+    """Return what a sample holds where nothing is known: no text, NaN, or a count of 0."""
+    return {"O": "", "f": np.nan}.get(dtype.kind, 0)
