@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from pcdcube import compute
 from pcdcube.cli.options import Compute
+from pcdcube.compute import schedulers
+from pcdcube.compute.progress import Watcher
 from pcdcube.errors import listing
 
 
@@ -20,7 +21,7 @@ def computing(where: Compute) -> Iterator[None]:
     """Run the block's Dask work on the chosen scheduler, with progress on a terminal."""
     # Collecting the libraries' garbage at exit would take a quarter of a small command's time.
     atexit.register(gc.freeze)
-    with _progress() as watcher, _notices(), compute.computing(**asdict(where), watcher=watcher):
+    with _progress() as watcher, _notices(), schedulers.computing(**asdict(where), watcher=watcher):
         yield
 
 
@@ -82,7 +83,7 @@ def _word(value: Any) -> str:
 
 
 @contextmanager
-def _progress() -> Iterator[compute.Watcher | None]:
+def _progress() -> Iterator[Watcher | None]:
     if not sys.stderr.isatty():
         yield None
         return

@@ -18,7 +18,7 @@ from distributed.client import AllExit
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 
-from pcdcube.compute import Watcher
+from pcdcube.compute.progress import Watcher
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.version import __version__
 

@@ -1,7 +1,6 @@
-"""Lazy variables from tasks that each make all variables of one block of speakers."""
+"""Lazy variables from calls that each make all variables of one block of speakers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -11,27 +10,36 @@ import xarray as xr
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
+from pcdcube.compute.calls import Call
 
-@dataclass(frozen=True)
+
 class SpeakerBlocks:
-    """A graph whose task ``(name, block)`` gives a dict of arrays, with `lengths` speakers."""
+    """Each of `calls` gives a dict of arrays, for the next `step` speakers.
 
-    graph: HighLevelGraph
-    name: str
-    lengths: tuple[int, ...]
+    `inputs` are the Dask collections that hold the calls' keys.
+    """
+
+    def __init__(self, name: str, calls: Sequence[Call], inputs: Sequence[Any], step: int) -> None:
+        layer: dict[Any, Task] = {
+            (name, block): Task((name, block), call.function, *map(TaskRef, call.keys))
+            for block, call in enumerate(calls)
+        }
+        self._graph = HighLevelGraph.from_collections(name, layer, inputs)
+        self._name, self._count, self._step = name, len(calls), step
 
     def variable(
         self, key: Any, dims: Sequence[Any], sizes: Mapping[Any, int], dtype: Any
     ) -> xr.Variable:
         """Take one array out of every block. `dims` begins with the speakers."""
-        name, rest = f"{key}-{self.name}", [0] * (len(dims) - 1)
+        name, rest = f"{key}-{self._name}", [0] * (len(dims) - 1)
         layer: dict[Any, Task] = {}
-        for block in range(len(self.lengths)):
+        for block in range(self._count):
             chunk = (name, block, *rest)
-            layer[chunk] = Task(chunk, itemgetter(key), TaskRef((self.name, block)))
+            layer[chunk] = Task(chunk, itemgetter(key), TaskRef((self._name, block)))
         graph = HighLevelGraph(
-            {**self.graph.layers, name: layer}, {**self.graph.dependencies, name: {self.name}}
+            {**self._graph.layers, name: layer}, {**self._graph.dependencies, name: {self._name}}
         )
-        chunks = (self.lengths, *((sizes[dim],) for dim in dims[1:]))
+        shape = tuple(sizes[dim] for dim in dims)
         meta = np.empty((0,) * len(dims), dtype)
-        return xr.Variable(dims, da.Array(graph, name, chunks, meta=meta))
+        chunks = (self._step, *shape[1:])
+        return xr.Variable(dims, da.Array(graph, name, chunks, shape=shape, meta=meta))

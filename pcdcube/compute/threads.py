@@ -14,7 +14,7 @@ from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 from threadpoolctl import threadpool_limits
 
-from pcdcube.compute import Watcher
+from pcdcube.compute.progress import Watcher
 
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 

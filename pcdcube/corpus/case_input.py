@@ -6,7 +6,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import dask
 import pandas as pd
 import xarray as xr
 
@@ -18,7 +17,6 @@ from pcdcube.corpus.recordings.manifest import manifest_of, read_manifest
 from pcdcube.corpus.recordings.measure import Meter
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.settings import SETTINGS, require_same_settings
-from pcdcube.store.side_tables import attached_tables, with_tables
 from pcdcube.tables import TableReader
 from pcdcube.tables.workbook import is_workbook
 
@@ -68,10 +66,7 @@ def analyse_sample(
             manifest, meter, choice, tier=tier, number_sessions=True, each_vowel=False
         )
     require_same_settings(attrs, cube.attrs, f"The reference and {path}")
-    tables = {name: table.source for name, table in attached_tables(cube).items()}
-    # Unoptimised, the cube and its tables keep sharing their tasks.
-    cube, *loaded = dask.compute(cube, *tables.values(), optimize_graph=False, traverse=False)
-    return with_tables(cube, **dict(zip(tables, loaded, strict=True)))
+    return cube.compute()
 
 
 def _holds_cepstra(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """What a cube knows of the recordings behind each sample: their hashes, and the tokens lost."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ def count_by_sample(cube: xr.Dataset, rows: pd.DataFrame) -> xr.Variable:
     return xr.Variable(SAMPLE_DIMS, counts)
 
 
-def text_by_sample(cube: xr.Dataset, rows: pd.DataFrame, entries: pd.Series) -> xr.Variable:
+def text_by_sample(cube: xr.Dataset, rows: pd.DataFrame, entries: Iterable[str]) -> xr.Variable:
     """Gather each row's entry under its sample; under every repeat, if the rows name none."""
     dims = [dim for dim in SAMPLE_DIMS if dim in rows]
     gathered = defaultdict(list)

@@ -8,7 +8,7 @@ A new one needs an entry in `kinds.cube.SAMPLE_VARIABLES`, and `with_sample_coor
 of entries, one on each line.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,14 +27,16 @@ def with_sample_coords(cube: xr.Dataset, coords: Mapping[str, xr.Variable]) -> x
     described = {name: coord.copy(deep=False) for name, coord in coords.items()}
     for name, coord in described.items():
         coord.attrs = SAMPLE_VARIABLES[name].attrs
-    declared = sorted({*cube.attrs.get(DECLARED, "").split(","), *coords} - {""})
-    return cube.assign_coords(described).assign_attrs({DECLARED: ",".join(declared)})
+    declared = ",".join(sorted({*_declared(cube), *coords}))
+    return cube.assign_coords(described).assign_attrs({DECLARED: declared})
 
 
-def without_sample_coords(result: Result) -> Result:
-    """Leave the sample coordinates, and their declaration, out of what is derived from a cube."""
-    result = result.drop_vars(sample_coords(result))
-    result.attrs = {name: value for name, value in result.attrs.items() if name != DECLARED}
+def without_sample_coords(result: Result, names: Collection[str] = SAMPLE_VARIABLES) -> Result:
+    """Leave sample coordinates out on purpose, all of them by default."""
+    kept = ",".join(name for name in _declared(result) if name not in names)
+    result = result.drop_vars([name for name in sample_coords(result) if name in names])
+    others = {name: value for name, value in result.attrs.items() if name != DECLARED}
+    result.attrs = others | {DECLARED: kept} if kept else others
     return result
 
 
@@ -47,7 +49,7 @@ def sample_coord(cube: xr.Dataset, name: str) -> xr.DataArray | None:
     """Return a sample coordinate; None if the cube never had it. Refuse a cube that has lost it."""
     if name in cube.coords:
         return cube[name]
-    if name in cube.attrs.get(DECLARED, "").split(","):
+    if name in _declared(cube):
         raise PcdcubeError(
             f"The cube has lost its coordinate {name}, which the checks on a sample need. "
             "Reducing over speaker, session, repeat or channel drops it, as does reset_coords. "
@@ -76,3 +78,7 @@ def over_samples(coord: xr.Variable) -> xr.Variable:
 def blank_like(dtype: np.dtype) -> Any:
     """Return what a sample holds where nothing is known: no text, NaN, or a count of 0."""
     return {"O": "", "f": np.nan}.get(dtype.kind, 0)
+
+
+def _declared(cube: xr.Dataset | xr.DataArray) -> list[str]:
+    return [name for name in cube.attrs.get(DECLARED, "").split(",") if name]

@@ -13,15 +13,13 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import natural_order
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, MAX_SPEAKER_VALUES, label_array
+from pcdcube.schema.recordings import EXCLUDED, count_by_sample
+from pcdcube.schema.samples import sample_coords, with_sample_coords
 from pcdcube.schema.settings import require_same_settings
 from pcdcube.schema.stamps import stamp
 from pcdcube.share.merge_cells import merged_variables
-from pcdcube.share.merge_records import (
-    merged_attrs,
-    merged_facts,
-    merged_tables,
-    refuse_reused_recordings,
-)
+from pcdcube.share.merge_records import merged_attrs, merged_facts, merged_tables
+from pcdcube.share.merge_samples import merged_sample_coords, refuse_reused_recordings
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.read import open_cube
 from pcdcube.store.side_tables import with_tables
@@ -56,11 +54,19 @@ def merge(cubes: Iterable[PathLike | xr.Dataset]) -> xr.Dataset:
     }
     _require_size(labels, parts[0].sizes["coef"])
     shared = _shared_variables(parts)
-    coords = {dim: index.values for dim, index in parts[0][shared].indexes.items()}
+    kept = parts[0][[*shared, *sample_coords(parts[0])]]
+    coords = {dim: index.values for dim, index in kept.indexes.items()}
     coords |= {dim: label_array(index) for dim, index in labels.items()}
     variables = merged_variables({name: part[shared] for name, part in named.items()}, labels)
     merged = xr.Dataset(variables, coords | merged_facts(named, labels["speaker"]))
-    return with_tables(stamp(merged, "cube", merged_attrs(parts)), **merged_tables(named))
+    merged, tables = stamp(merged, "cube", merged_attrs(parts)), merged_tables(named)
+    if samples := merged_sample_coords(named, labels):
+        if EXCLUDED in samples and "exclusions" in tables:
+            # Two builds may each have excluded other tokens of one sample.
+            listed = count_by_sample(merged, tables["exclusions"])
+            samples[EXCLUDED] = samples[EXCLUDED].clip(min=listed)
+        merged = with_sample_coords(merged, samples)
+    return with_tables(merged, **tables)
 
 
 def _opened(cubes: Iterable[PathLike | xr.Dataset]) -> dict[str, xr.Dataset]:
@@ -71,7 +77,9 @@ def _opened(cubes: Iterable[PathLike | xr.Dataset]) -> dict[str, xr.Dataset]:
     opened = {}
     for number, item in enumerate(given, 1):
         if isinstance(item, xr.Dataset):
-            opened[f"cube {number}"] = as_cube(item)
+            cube = as_cube(item)
+            loaded = cube[sample_coords(cube)].compute()
+            opened[f"cube {number}"] = cube.assign_coords(loaded.coords)
         else:
             opened[f"cube {number} ({Folder.at(item).name})"] = open_cube(item)
     return opened

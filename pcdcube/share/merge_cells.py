@@ -3,22 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
-from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import List, Task, TaskRef
 from dask.tokenize import tokenize
 
+from pcdcube.compute.calls import Call, chunk_key
 from pcdcube.compute.speaker_blocks import SpeakerBlocks
 from pcdcube.errors import PcdcubeError
 from pcdcube.schema.dimensions import CELL_DIMS, label_array, speakers_per_chunk
+from pcdcube.schema.samples import blank_like
 
-Labels = dict[str, pd.Index]
-Block = dict[Any, np.ndarray]
+LabelIndexes = dict[str, pd.Index]
 
 
 @dataclass(frozen=True)
@@ -32,27 +31,27 @@ class _Piece:
     places: tuple[np.ndarray, ...]
 
 
-def merged_variables(cubes: dict[str, xr.Dataset], labels: Labels) -> dict[Any, xr.Variable]:
+def merged_variables(cubes: dict[str, xr.Dataset], labels: LabelIndexes) -> dict[Any, xr.Variable]:
     """Spread the named cubes' variables over `labels`, lazily."""
     cubes = {name: _in_order(cube, labels["speaker"]) for name, cube in cubes.items()}
     first = next(iter(cubes.values()))
+    names = list(first)
     sizes = dict(first.sizes) | {dim: len(index) for dim, index in labels.items()}
     step = speakers_per_chunk(sizes)
-    (lengths,) = da.core.normalize_chunks(step, (sizes["speaker"],))
-    pieces: list[list[_Piece]] = [[] for _ in lengths]
+    firsts = range(0, sizes["speaker"], step)
+    pieces: list[list[_Piece]] = [[] for _ in firsts]
     for name, cube in cubes.items():
         for block, piece in _pieces(name, cube, labels, step):
             pieces[block].append(piece)
-
+    calls = []
+    for start, own in zip(firsts, pieces, strict=True):
+        own_labels = labels | {"speaker": labels["speaker"][start : start + step]}
+        keys = [chunk_key(cubes[x.cube][name].data, x.chunk) for x in own for name in names]
+        calls.append(Call(partial(_merge_block, names, own_labels, own), keys))
     arrays = [variable.data for cube in cubes.values() for variable in cube.values()]
-    name = f"merge-{tokenize([array.name for array in arrays], labels, pieces)}"
-    layer: dict[Any, Task] = {}
-    for block, own in enumerate(pieces):
-        own_labels = labels | {"speaker": labels["speaker"][block * step : (block + 1) * step]}
-        inputs = List(*(_chunk_of(cubes[piece.cube], piece.chunk) for piece in own))
-        layer[name, block] = Task((name, block), _merge_block, list(first), own_labels, own, inputs)
-    blocks = SpeakerBlocks(HighLevelGraph.from_collections(name, layer, arrays), name, lengths)
-    return {key: blocks.variable(key, x.dims, sizes, x.dtype) for key, x in first.items()}
+    token = tokenize([array.name for array in arrays], labels, pieces)
+    blocks = SpeakerBlocks(f"merge-{token}", calls, arrays, step)
+    return {name: blocks.variable(name, x.dims, sizes, x.dtype) for name, x in first.items()}
 
 
 def _in_order(cube: xr.Dataset, speakers: pd.Index) -> xr.Dataset:
@@ -64,7 +63,9 @@ def _in_order(cube: xr.Dataset, speakers: pd.Index) -> xr.Dataset:
     return cube.reset_coords(drop=True).chunk(chunks)
 
 
-def _pieces(name: str, cube: xr.Dataset, labels: Labels, step: int) -> Iterator[tuple[int, _Piece]]:
+def _pieces(
+    name: str, cube: xr.Dataset, labels: LabelIndexes, step: int
+) -> Iterator[tuple[int, _Piece]]:
     speakers, *others = (labels[dim].get_indexer(label_array(cube[dim].values)) for dim in labels)
     for chunk, places in enumerate(np.split(speakers, np.cumsum(cube.chunks["speaker"])[:-1])):
         for block in np.unique(places // step):
@@ -72,14 +73,12 @@ def _pieces(name: str, cube: xr.Dataset, labels: Labels, step: int) -> Iterator[
             yield block, _Piece(name, chunk, rows, (places[rows] - block * step, *others))
 
 
-def _chunk_of(cube: xr.Dataset, chunk: int) -> List:
-    return List(*(TaskRef((x.data.name, chunk, *[0] * (x.ndim - 1))) for x in cube.values()))
-
-
 def _merge_block(
-    names: list[Any], labels: Labels, pieces: list[_Piece], inputs: list[Any]
-) -> Block:
-    chunks = [dict(zip(names, arrays, strict=True)) for arrays in inputs]
+    names: list[Any], labels: LabelIndexes, pieces: list[_Piece], *arrays: np.ndarray
+) -> dict[Any, np.ndarray]:
+    """Fill one block. `arrays` holds each piece's chunk of each named variable, piece by piece."""
+    remaining = iter(arrays)
+    chunks = [{name: next(remaining) for name in names} for _ in pieces]
     shape = tuple(map(len, labels.values()))
     numbering = np.arange(math.prod(shape)).reshape(shape)
     owner = np.full(numbering.size, -1)
@@ -98,8 +97,7 @@ def _merge_block(
 
 
 def _empty_cells(count: int, like: np.ndarray) -> np.ndarray:
-    blank = np.nan if like.dtype.kind == "f" else 0
-    return np.full((count, *like.shape[len(CELL_DIMS) :]), blank, like.dtype)
+    return np.full((count, *like.shape[len(CELL_DIMS) :]), blank_like(like.dtype), like.dtype)
 
 
 def _differ(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -107,7 +105,7 @@ def _differ(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return unequal.any(axis=tuple(range(1, unequal.ndim)))
 
 
-def _conflict(first: str, second: str, labels: Labels, cell: int) -> PcdcubeError:
+def _conflict(first: str, second: str, labels: LabelIndexes, cell: int) -> PcdcubeError:
     places = np.unravel_index(cell, tuple(map(len, labels.values())))
     where = ", ".join(f"{dim} {labels[dim][at]}" for dim, at in zip(labels, places, strict=True))
     return PcdcubeError(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pcdcube.errors import PcdcubeError, listing
+from pcdcube.errors import PcdcubeError
 from pcdcube.schema.dimensions import label_array, speaker_facts
 from pcdcube.store.files import plain
 from pcdcube.store.provenance import HISTORY_ATTRS
@@ -79,32 +79,6 @@ def merged_tables(cubes: dict[str, xr.Dataset]) -> dict[str, pd.DataFrame]:
         stacked = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
         tables[name] = stacked.drop_duplicates(ignore_index=True)
     return tables
-
-
-def refuse_reused_recordings(cubes: dict[str, xr.Dataset]) -> None:
-    """Refuse one recording as two sessions of a speaker, or the same tokens as two speakers.
-
-    Either would give a distance of 0. A conversation may well hold two speakers' own tokens.
-    """
-    tables = [
-        table.assign(cube=name, build=cube.attrs.get("source_digest", name))
-        for name, cube in cubes.items()
-        if "content_hash" in (table := side_table(cube, "sources"))
-    ]
-    if len(tables) < 2:
-        return
-    sources = pd.concat(tables, ignore_index=True).query("frames > 0")
-    for shared, label in (("speaker", "session"), ("frames", "speaker")):
-        groups = sources.groupby(["content_hash", shared])
-        reused = groups[label].transform("nunique").gt(1) & groups.build.transform("nunique").gt(1)
-        if reused.any():
-            rows = sources[sources.content_hash == sources.content_hash[reused].iloc[0]]
-            uses = rows.drop_duplicates(["speaker", "session"]).itertuples()
-            places = listing(f"speaker {x.speaker} (session {x.session}) of {x.cube}" for x in uses)
-            raise PcdcubeError(
-                f"One recording is used twice, for {places}. A duplicate gives a distance "
-                "of 0 and a false likelihood ratio: leave one of them out."
-            )
 
 
 def _stated(cube: xr.Dataset, fact: str) -> pd.Series:

@@ -14,6 +14,7 @@ from pcdcube import tables
 from pcdcube.errors import PcdcubeError
 from pcdcube.labels import natural_order
 from pcdcube.schema.dimensions import CELL_DIMS, label_array
+from pcdcube.schema.samples import DECLARED, sample_coords, without_sample_coords
 from pcdcube.schema.settings import SETTINGS
 from pcdcube.store.files import atomic_file, plain
 from pcdcube.store.location import PathLike
@@ -24,6 +25,7 @@ from pcdcube.store.side_tables import attached_tables, side_table, with_tables
 GROUP_FACTS = ("sex", "gender", "age")
 
 _KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
+_UNCHANGED_TEXT = ("vowel", "context", "band", "recording_hashes")
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -63,13 +65,14 @@ def pseudonymise(result: xr.Dataset, names: Mapping[str, str]) -> tuple[xr.Datas
     renamer = _Renamer(names)
     side_tables = {name: side_table(result, name) for name in attached_tables(result)}
     facts = [str(name) for name in result.coords if _singles_out(result, str(name))]
+    result = without_sample_coords(result, ["build_log"])  # its rows tell the speakers' order
     private = [name for name, value in result.attrs.items() if _FILE_NAME.search(str(value))]
     private = [name for name in private if name not in HISTORY_ATTRS]
     hidden = ("content_id", *HISTORY_ATTRS, *private)
 
     renamed = _rename_variables(result.drop_vars(facts), renamer)
     renamed.attrs = {
-        name: value if name in ("kind", *SETTINGS) else plain(value, renamer.attribute)
+        name: value if name in ("kind", DECLARED, *SETTINGS) else plain(value, renamer.attribute)
         for name, value in result.attrs.items()
         if name not in hidden
     }
@@ -127,7 +130,7 @@ def _speaker_coords(result: xr.Dataset) -> list[str]:
 def _singles_out(result: xr.Dataset, name: str) -> bool:
     """Tell whether a speaker fact is nearly as good as a name, like an e-mail address."""
     speakers, fact = _speaker_coords(result), result[name]
-    if name in speakers or not set(fact.dims) & set(speakers):
+    if name in (*speakers, *sample_coords(result)) or not set(fact.dims) & set(speakers):
         return False
     if name.removeprefix("known_").removeprefix("questioned_") in GROUP_FACTS:
         return False
@@ -139,7 +142,7 @@ def _rename_variables(result: xr.Dataset, renamer: _Renamer) -> xr.Dataset:
     speakers = _speaker_coords(result)
     changed: dict[Any, xr.Variable] = {}
     for name, variable in result.variables.items():
-        if variable.dtype.kind in "OUT" and name not in ("vowel", "context", "band"):
+        if variable.dtype.kind in "OUT" and name not in _UNCHANGED_TEXT:
             rename = renamer.names.__getitem__ if name in speakers else renamer.label
             labels = label_array(map(rename, variable.values.ravel())).reshape(variable.shape)
             changed[name] = xr.Variable(variable.dims, labels, variable.attrs)

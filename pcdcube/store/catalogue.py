@@ -52,14 +52,6 @@ class Catalogue:
             raise damaged(self.location, f"the size of {listing(cut, 5)} has changed")
 
 
-def content_id(path: PathLike) -> str:
-    """Return a hash of a store's values, labels, settings and side tables, without reading them.
-
-    It does not depend on where the store is, on zipping, or on the command that made it.
-    """
-    return read_catalogue(path).attrs["content_id"]
-
-
 def read_catalogue(path: PathLike) -> Catalogue:
     """Read a store's root file, refusing a foreign, unfinished, damaged or newer store."""
     location = locate(path)

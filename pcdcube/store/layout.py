@@ -53,15 +53,22 @@ def as_result(result: xr.Dataset | xr.DataArray) -> xr.Dataset:
     return result.assign_attrs(format_version=FORMAT_VERSION, pcdcube_version=__version__)
 
 
+def lazy_coords(result: xr.Dataset) -> dict[Any, da.Array]:
+    """Return the coordinates that are still to be computed, each as one chunk."""
+    return {name: x.data.rechunk(-1) for name, x in result.coords.variables.items() if x.chunks}
+
+
 def result_arrays(result: xr.Dataset) -> list[Array]:
-    """Lay out the variables and coordinates of a result."""
-    arrays = []
+    """Lay out the variables and coordinates of a result, except for its `lazy_coords`."""
+    arrays, pending = [], lazy_coords(result)
     for name, variable in result.variables.items():
         if isinstance(result.indexes.get(name), pd.MultiIndex):
             raise PcdcubeError(f"{name} is stacked, which Zarr cannot hold. Use .unstack() first.")
         if name in result.coords and len(str(name).split()) > 1:
             raise PcdcubeError(f"The coordinate {name!r} has a space, which xarray cannot store.")
-        lazy = variable.chunks and name not in result.coords and variable.dtype.kind in "biuf"
+        if name in pending:
+            continue
+        lazy = variable.chunks and variable.dtype.kind in "biuf"
         values = variable.data if lazy and variable.size else variable.values
         dims = tuple(map(str, variable.dims))
         by_cell = result.attrs["kind"] == "cube" and dims[: len(CELL_DIMS)] == CELL_DIMS

@@ -14,10 +14,12 @@ from pcdcube.errors import PcdcubeError
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import with_plottable_labels
 from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.recordings import with_recordings
+from pcdcube.schema.samples import DECLARED
 from pcdcube.store.catalogue import TABLES, Catalogue, read_catalogue, read_checked
 from pcdcube.store.chunks import Grid, Index
 from pcdcube.store.location import Location, PathLike
-from pcdcube.store.side_tables import with_tables
+from pcdcube.store.side_tables import Deferred, side_table, with_tables
 
 _NAME_PREFIX = "stored-"
 
@@ -51,7 +53,15 @@ def open_store(path: PathLike) -> xr.Dataset:
     result = with_plottable_labels(xr.Dataset(variables, coords, attrs))
     result.encoding["source"] = catalogue.location.address
     tables = catalogue.nodes[TABLES]["attributes"]["tables"]
-    return with_tables(result, **{name: partial(_read_table, catalogue, name) for name in tables})
+    readers = {name: Deferred(partial(_read_table, catalogue, name)) for name in tables}
+    result = with_tables(result, **readers)
+    from_corpus = "source_digest" in attrs or "sources" in tables
+    if attrs["kind"] == "cube" and from_corpus and DECLARED not in attrs:
+        # A cube that was stored without sample coordinates has their contents in its tables.
+        return with_recordings(
+            result, side_table(result, "sources"), side_table(result, "exclusions")
+        )
+    return result
 
 
 def open_cube(path: PathLike) -> xr.Dataset:
@@ -117,7 +127,7 @@ def _read_lazily(catalogue: Catalogue, path: str) -> Any:
     return da.Array(tasks, name, grid.chunk_shape, shape=grid.shape, meta=meta)
 
 
-def _read_table(catalogue: Catalogue, name: str) -> pd.DataFrame:
+def _read_table(catalogue: Catalogue, name: str, _: xr.Dataset) -> pd.DataFrame:
     columns = catalogue.nodes[TABLES]["attributes"]["tables"][name]
     return pd.DataFrame(
         {column: _read_whole(catalogue, f"{TABLES}/{name}/{column}") for column in columns}

@@ -1,50 +1,38 @@
 """Tables that travel with a Dataset without being variables of it, such as excluded tokens.
 
-They ride in ``Dataset.encoding``, which slicing keeps and new results do not inherit. A column
+They ride in ``Dataset.encoding``, which slicing keeps, but ``where`` and ``astype`` do not. So they
+are for people to read: what a check needs is a coordinate (`pcdcube.schema.samples`). A column
 that is named after a dimension ties each row to a label, so that a slice takes only its own rows.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from dask.delayed import Delayed
 
 from pcdcube.schema.dimensions import CELL_DIMS
 
 _KEY = "side_tables"
 
 
-@dataclass(frozen=True)
-class Attached:
-    """A table, and the labels that its Dataset had when the table was attached."""
+class Deferred(NamedTuple):
+    """A table that is made when it is asked for, given the Dataset that then carries it."""
 
-    #: A DataFrame, a Delayed of one, or a function that reads one.
-    source: Any
+    make: Callable[[xr.Dataset], pd.DataFrame]
+    #: The coordinate that it is made from, if any. Without that there is no table.
+    coordinate: str | None = None
+
+
+class _Attached(NamedTuple):
+    table: pd.DataFrame | Deferred
+    #: The labels that the Dataset had when the table was attached.
     labels: Mapping[str, np.ndarray]
 
-    def load(self) -> pd.DataFrame:
-        if isinstance(self.source, Delayed):
-            return self.source.compute()
-        return self.source() if callable(self.source) else self.source
 
-    def rows_for(self, result: xr.Dataset, table: pd.DataFrame) -> pd.DataFrame:
-        """Keep the rows of the loaded table that belong to a slice of its Dataset.
-
-        Along a dimension that is still whole every row stays, since an excluded token may be
-        of a speaker who never reached the cube.
-        """
-        for dim, labels in _labels(result).items():
-            if dim in table and not set(self.labels.get(dim, ())) <= set(labels):
-                table = table[table[dim].fillna("").astype(str).isin([*labels, ""])]
-        return table.reset_index(drop=True)
-
-
-def with_tables(result: xr.Dataset, **tables: Any) -> xr.Dataset:
-    """Attach DataFrames, or Dask Delayeds of them, by name. None removes a table.
+def with_tables(result: xr.Dataset, **tables: pd.DataFrame | Deferred | None) -> xr.Dataset:
+    """Attach tables by name. None removes a table.
 
     >>> noted = with_tables(xr.Dataset(), notes=pd.DataFrame({"text": ["hoarse"]}))
     >>> side_table(noted, "notes").text.tolist()
@@ -52,7 +40,7 @@ def with_tables(result: xr.Dataset, **tables: Any) -> xr.Dataset:
     """
     labels = _labels(result)
     kept = {name: table for name, table in attached_tables(result).items() if name not in tables}
-    added = {name: Attached(table, labels) for name, table in tables.items() if table is not None}
+    added = {name: _Attached(table, labels) for name, table in tables.items() if table is not None}
     result = result.copy()
     result.encoding = {**result.encoding, _KEY: kept | added}
     return result
@@ -60,13 +48,24 @@ def with_tables(result: xr.Dataset, **tables: Any) -> xr.Dataset:
 
 def side_table(result: xr.Dataset, name: str) -> pd.DataFrame:
     """Return a side table's rows for this slice; an empty frame if there is no such table."""
-    attached = attached_tables(result).get(name)
-    return pd.DataFrame() if attached is None else attached.rows_for(result, attached.load())
+    if (attached := attached_tables(result).get(name)) is None:
+        return pd.DataFrame()
+    table = attached.table.make(result) if isinstance(attached.table, Deferred) else attached.table
+    for dim, labels in _labels(result).items():
+        # Along a whole dimension every row stays: its label may never have reached the cube.
+        if dim in table and not set(attached.labels.get(dim, ())) <= set(labels):
+            table = table[table[dim].fillna("").astype(str).isin([*labels, ""])]
+    return table.reset_index(drop=True)
 
 
-def attached_tables(result: xr.Dataset) -> Mapping[str, Attached]:
+def attached_tables(result: xr.Dataset) -> Mapping[str, _Attached]:
     """Return the tables of a Dataset by name, without loading them."""
-    return result.encoding.get(_KEY, {})
+    return {
+        name: attached
+        for name, attached in result.encoding.get(_KEY, {}).items()
+        if not isinstance(attached.table, Deferred)
+        or attached.table.coordinate in (None, *result.coords)
+    }
 
 
 def _labels(result: xr.Dataset) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pcdcube.compute.jobs import run_jobs
+from pcdcube.compute.calls import Call, run_calls
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.kinds import KINDS
@@ -36,8 +36,8 @@ def verify(path: PathLike) -> dict[str, Any]:
     unlisted = catalogue.unlisted_files()
     files = list(catalogue.checksums.items())
     batches = [files[i : i + _FILES_PER_TASK] for i in range(0, len(files), _FILES_PER_TASK)]
-    jobs = [(partial(_changed, catalogue.location, batch), ()) for batch in batches]
-    if changed := [key for keys in run_jobs("verify", jobs) for key in keys]:
+    calls = [Call(partial(_changed, catalogue.location, batch)) for batch in batches]
+    if changed := [key for keys in run_calls("verify", calls) for key in keys]:
         raise damaged(catalogue.location, f"the checksum fails for {listing(changed, 5)}")
     try:
         _check_schema(open_store(path))

@@ -10,20 +10,26 @@ from pathlib import Path
 from typing import Any
 
 import dask.array as da
-import pandas as pd
+import numpy as np
 import xarray as xr
-from dask.delayed import Delayed
 from dask.utils import format_bytes
 
-from pcdcube.compute.jobs import Job, run_jobs
+from pcdcube.compute.calls import Call, chunk_key, run_calls
 from pcdcube.errors import PcdcubeError
 from pcdcube.store.catalogue import json_hash, read_catalogue
 from pcdcube.store.chunks import Grid, Index, file_checksum
-from pcdcube.store.layout import Array, as_result, metadata_files, result_arrays, table_arrays
+from pcdcube.store.layout import (
+    Array,
+    as_result,
+    lazy_coords,
+    metadata_files,
+    result_arrays,
+    table_arrays,
+)
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.provenance import plain_attrs, recorded_attrs
 from pcdcube.store.read import source_addresses
-from pcdcube.store.side_tables import attached_tables
+from pcdcube.store.side_tables import attached_tables, side_table
 from pcdcube.store.staging import Stage, claim, work_folder
 from pcdcube.store.targets import check_output
 
@@ -70,7 +76,7 @@ def save(
         check()  # before any folder is made
     arrays = result_arrays(result)
     # Only a store's chunks are named by their content; audio may change under the same name.
-    resumable = bool(sources or "content_id" in result.attrs) and not _delayed_tables(result)
+    resumable = bool(sources or "content_id" in result.attrs)
     stage = Stage(target, _job_name(result, arrays) if resumable else uuid.uuid4().hex)
     with claim(target):
         check()
@@ -97,10 +103,15 @@ def _abandon(stage: Stage, *, keep: bool) -> None:
 
 
 def _write(result: xr.Dataset, arrays: list[Array], stage: Stage, attrs: dict[str, Any]) -> None:
-    checksums, computed = _write_lazy(arrays, _delayed_tables(result), stage)
+    checksums, coords = _write_lazy(arrays, lazy_coords(result), stage)
+    if coords:
+        result = result.assign_coords(
+            {n: result[n].variable.copy(data=x) for n, x in coords.items()}
+        )
+        arrays = result_arrays(result)
     contents: dict[str, Any] = {"variables": [array.grid.path for array in arrays], "tables": {}}
-    for name, attached in attached_tables(result).items():
-        table = attached.rows_for(result, computed[name] if name in computed else attached.load())
+    for name in attached_tables(result):
+        table = side_table(result, name)
         contents["tables"][name] = list(map(str, table.columns))
         arrays = arrays + table_arrays(name, table)
     for array in arrays:
@@ -115,22 +126,22 @@ def _write(result: xr.Dataset, arrays: list[Array], stage: Stage, attrs: dict[st
 
 
 def _write_lazy(
-    arrays: list[Array], tables: dict[str, Delayed], stage: Stage
-) -> tuple[dict[str, str], dict[str, pd.DataFrame]]:
-    """Compute the unfinished chunks and the tables in one pass; return checksums and tables."""
+    arrays: list[Array], coords: dict[Any, da.Array], stage: Stage
+) -> tuple[dict[str, str], dict[Any, np.ndarray]]:
+    """Write the unfinished chunks and compute `coords` in one pass; return checksums and values."""
     lazy = [array for array in arrays if isinstance(array.values, da.Array)]
     chunks = {a.grid.key(index): (a, index) for a in lazy for index in a.grid.indices()}
     checksums = _finished_chunks(chunks, stage)
-    jobs: dict[str, Job] = {
-        key: (partial(_write_chunk, stage, array.grid, index), [(array.values.name, *index)])
-        for key, (array, index) in chunks.items()
+    writes = {
+        key: Call(partial(_write_chunk, stage, a.grid, index), [chunk_key(a.values, *index)])
+        for key, (a, index) in chunks.items()
         if key not in checksums
     }
-    fetches: list[Job] = [(pd.DataFrame, [table.key]) for table in tables.values()]
-    collections = [*(array.values for array in lazy), *tables.values()]
-    done = run_jobs("save", [*jobs.values(), *fetches], collections)
-    checksums.update(zip(jobs, done, strict=False))
-    return checksums, dict(zip(tables, done[len(jobs) :], strict=True))
+    fetches = [Call(np.asarray, [chunk_key(coord)]) for coord in coords.values()]
+    inputs = [*(array.values for array in lazy), *coords.values()]
+    done = run_calls("save", [*writes.values(), *fetches], inputs)
+    checksums.update(zip(writes, done, strict=False))
+    return checksums, dict(zip(coords, done[len(writes) :], strict=True))
 
 
 def _write_chunk(stage: Stage, grid: Grid, index: Index, block: Any) -> str:
@@ -142,12 +153,12 @@ def _write_chunk(stage: Stage, grid: Grid, index: Index, block: Any) -> str:
 def _finished_chunks(chunks: dict[str, tuple[Array, Index]], stage: Stage) -> dict[str, str]:
     """Return the checksums of the sound chunks that an interrupted run of this job left."""
     present = stage.folder.sizes() or {}
-    jobs: dict[str, Job] = {
-        key: (partial(_check_part, stage, array.grid, index), [])
+    checks = {
+        key: Call(partial(_check_part, stage, array.grid, index))
         for key, (array, index) in chunks.items()
         if key in present
     }
-    checked = zip(jobs, run_jobs("resume", list(jobs.values())), strict=True)
+    checked = zip(checks, run_calls("resume", list(checks.values())), strict=True)
     finished = {key: checksum for key, checksum in checked if checksum}
     if finished:
         _log.info("Resuming: %d of %d chunks are finished.", len(finished), len(chunks))
@@ -161,11 +172,6 @@ def _check_part(stage: Stage, grid: Grid, index: Index) -> str | None:
     except (RuntimeError, ValueError):
         return None
     return file_checksum(data)
-
-
-def _delayed_tables(result: xr.Dataset) -> dict[str, Delayed]:
-    sources = {name: table.source for name, table in attached_tables(result).items()}
-    return {name: source for name, source in sources.items() if isinstance(source, Delayed)}
 
 
 def _job_name(result: xr.Dataset, arrays: list[Array]) -> str:

@@ -15,18 +15,19 @@ import pcdcube as pc
 from pcdcube.cli.runtime import print_summary
 
 ENDLESS_SAVE = """
-import os, signal, time, dask, pcdcube as pc
+import os, signal, time, pcdcube as pc
 from pcdcube.cli import options, runtime
-from pcdcube.store.side_tables import with_tables
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
 
-def endless():
+def endless(block):
     os.write(1, b"started\\n")
     time.sleep(600)
 
 with runtime.computing(options.THREADS):
-    pc.save(with_tables(pc.simulate_cube(2), sources=dask.delayed(endless)()), "cube.zarr")
+    cube = pc.simulate_cube(2).chunk(-1)
+    cube.lpcc.data = cube.lpcc.data.map_blocks(endless, meta=cube.lpcc.data._meta)
+    pc.save(cube, "cube.zarr")
 """
 
 

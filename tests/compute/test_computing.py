@@ -15,7 +15,7 @@ from distributed import get_task_stream
 from threadpoolctl import threadpool_info
 
 import pcdcube as pc
-from pcdcube.compute import computing
+from pcdcube.compute.schedulers import computing
 from pcdcube.schema import dimensions
 
 SWEEP = {

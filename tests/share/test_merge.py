@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import pcdcube as pc
+from pcdcube.schema.recordings import with_recordings
 from pcdcube.store.side_tables import side_table, with_tables
 
 
@@ -73,7 +74,8 @@ def test_a_recording_may_serve_twice_only_as_a_conversation(
 ):
     def built(speaker, session, frames):
         row = {"speaker": speaker, "session": session, "frames": frames, "content_hash": "abc"}
-        return with_tables(cube.sel(speaker=speaker, session=session), sources=pd.DataFrame([row]))
+        sources, part = pd.DataFrame([row]), cube.sel(speaker=[speaker], session=[session])
+        return with_tables(with_recordings(part, sources, pd.DataFrame()), sources=sources)
 
     with pytest.raises(pc.PcdcubeError, match="used twice") if refused else nullcontext():
         pc.merge([built("7", "1", 90), built(speaker, session, frames)])

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
-from pcdcube.compute import computing
+from pcdcube.compute.schedulers import computing
 
 s3fs = pytest.importorskip("s3fs")
 moto_server = pytest.importorskip("moto.server")

@@ -15,7 +15,6 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.schema.dimensions import CUBE_DIMS
-from pcdcube.store.catalogue import content_id
 from pcdcube.store.files import atomic_file
 from pcdcube.store.provenance import without_folders
 from pcdcube.store.side_tables import side_table, with_tables
@@ -25,6 +24,16 @@ SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phon
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def through(function, cube):
+    """The cube, with its cepstra passed lazily through a function."""
+    lpcc = cube.lpcc.chunk(-1).data
+    return cube.assign(lpcc=(CUBE_DIMS, lpcc.map_blocks(function, meta=lpcc._meta)))
+
+
+def content_id(path):
+    return pc.open_store(path).attrs["content_id"]
 
 
 def test_a_cube_comes_back_unchanged_and_lazy(cube, store):
@@ -102,24 +111,25 @@ def test_content_id_follows_content_only(cube, store, tmp_path):
     assert len({content_id(path) for path in tmp_path.iterdir()}) == 3
 
 
-def test_a_delayed_table_shares_the_arrays_pass(cube, tmp_path):
+def test_a_lazy_coordinate_shares_the_arrays_pass(cube, tmp_path):
     calls = []
     values = cube.lpcc.values
-    work = dask.delayed(lambda: calls.append(1) or (values, pd.DataFrame({"n": [1]})))()
+    work = dask.delayed(lambda: calls.append(1) or (values, np.arange(6)))()
     lpcc = dask.array.from_delayed(work[0], values.shape, values.dtype)
-    pc.save(with_tables(cube.assign(lpcc=(CUBE_DIMS, lpcc)), counts=work[1]), tmp_path / "c.zarr")
+    rank = ("speaker", dask.array.from_delayed(work[1], (6,), int))
+    pc.save(cube.assign(lpcc=(CUBE_DIMS, lpcc)).assign_coords(rank=rank), tmp_path / "c.zarr")
     assert calls == [1]
-    assert side_table(pc.open_cube(tmp_path / "c.zarr"), "counts").n.tolist() == [1]
+    assert pc.open_cube(tmp_path / "c.zarr")["rank"].values.tolist() == [0, 1, 2, 3, 4, 5]
 
 
 def test_a_failure_keeps_the_old_store_and_leaves_nothing(cube, store, tmp_path):
-    def refuse():
+    def refuse(block):
         raise pc.PcdcubeError("no tokens")
 
     before = content_id(store)
     for path in (store, tmp_path / "new" / "deep" / "c.zarr"):
         with pytest.raises(pc.PcdcubeError, match="no tokens"):
-            pc.save(with_tables(cube, sources=dask.delayed(refuse)()), path, overwrite=True)
+            pc.save(through(refuse, cube), path, overwrite=True)
     assert pc.verify(store)["content_id"] == before
     assert names(tmp_path) == ["cube.zarr"]
 
@@ -148,12 +158,12 @@ def test_a_full_disk_keeps_the_old_store(cube, store, monkeypatch, room):
 def test_a_second_writer_is_refused(cube, tmp_path):
     started, finish = threading.Event(), threading.Event()
 
-    def slow_table():
+    def wait(block):
         started.set()
         finish.wait(30)
-        return pd.DataFrame({"n": [1]})
+        return block
 
-    slow = with_tables(cube, counts=dask.delayed(slow_table)())
+    slow = through(wait, cube)
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(pc.save, slow, tmp_path / "c.zarr")
         assert started.wait(30)

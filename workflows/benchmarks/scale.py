@@ -7,7 +7,7 @@ from pathlib import Path
 import xarray as xr
 
 import pcdcube as pc
-from pcdcube.compute import computing
+from pcdcube.compute.schedulers import computing
 from workflows.benchmarks.harness import Row, command_row, race
 from workflows.benchmarks.sweeps import PAPER, SIDE_OPTIONS, SIDES, TINY, Shape
 

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Task, TaskRef
 
+from pcdcube.compute.calls import Call
 from pcdcube.compute.speaker_blocks import SpeakerBlocks
 from pcdcube.corpus.cells.axes import Axes
 from pcdcube.schema.dimensions import CELL_DIMS, CUBE_DIMS, speakers_per_chunk
+from pcdcube.schema.samples import with_sample_coords
 from pcdcube.schema.stamps import stamp
 
 #: How many steady frames a cell keeps on request.
@@ -29,7 +28,7 @@ _VARIABLES = {
 }
 
 
-class Tokens(NamedTuple):
+class CellTokens(NamedTuple):
     """Tokens, or means of several, each with the flat index of its cell."""
 
     cells: np.ndarray
@@ -39,7 +38,7 @@ class Tokens(NamedTuple):
     candidates: np.ndarray | None = None
 
 
-class Batch(NamedTuple):
+class PendingTokens(NamedTuple):
     """Tokens still to be computed, and the positions of the speakers among them."""
 
     tokens: Delayed
@@ -47,7 +46,7 @@ class Batch(NamedTuple):
 
 
 def assemble(
-    batches: Sequence[Batch],
+    batches: Sequence[PendingTokens],
     axes: Axes,
     attrs: Mapping[str, Any],
     *,
@@ -57,21 +56,19 @@ def assemble(
     """Average tokens into their cells, lazily. No chunk is given out until the `checks` pass."""
     sizes = dict(zip(CUBE_DIMS, (*axes.shape, attrs["order"]), strict=True))
     step = speakers_per_chunk(sizes)
-    (lengths,) = da.core.normalize_chunks(step, (sizes["speaker"],))
-    needs: list[list[Any]] = [[] for _ in lengths]
+    firsts = range(0, sizes["speaker"], step)
+    needs: list[list[Any]] = [[] for _ in firsts]
     for batch in batches:
         for block in np.unique(batch.speakers // step):
             needs[block].append(batch.tokens.key)
-    name = f"cells-{uuid.uuid4().hex}"
-    layer: dict[Any, Task] = {}
-    for block, length in enumerate(lengths):
-        first = block * step * math.prod(axes.shape[1:])
-        fill = partial(_fill_block, first, (length, *axes.shape[1:]))
+    calls = []
+    for first, own in zip(firsts, needs, strict=True):
+        shape = (min(step, sizes["speaker"] - first), *axes.shape[1:])
         # A chunk without tokens still needs one batch, to tell it their shape.
-        keys = [*(needs[block] or [batches[0].tokens.key]), *(check.key for check in checks)]
-        layer[name, block] = Task((name, block), fill, *map(TaskRef, keys))
-    inputs: list[Any] = [*checks, *(batch.tokens for batch in batches)]
-    blocks = SpeakerBlocks(HighLevelGraph.from_collections(name, layer, inputs), name, lengths)
+        keys = [*(own or [batches[0].tokens.key]), *(check.key for check in checks)]
+        calls.append(Call(partial(_fill_block, first * math.prod(shape[1:]), shape), keys))
+    inputs = [*checks, *(batch.tokens for batch in batches)]
+    blocks = SpeakerBlocks(f"cells-{uuid.uuid4().hex}", calls, inputs, step)
     variables = {
         variable: blocks.variable(variable, dims, sizes | {"candidate": CANDIDATES}, dtype)
         for variable, (dims, dtype) in _VARIABLES.items()
@@ -80,13 +77,13 @@ def assemble(
     coords = {**axes.labels, "coef": np.arange(1, sizes["coef"] + 1)}
     if candidates:
         coords["candidate"] = np.arange(1, CANDIDATES + 1)
-    return stamp(xr.Dataset(variables, coords), "cube", attrs)
+    return with_sample_coords(stamp(xr.Dataset(variables, coords), "cube", attrs), {})
 
 
 def _fill_block(first: int, shape: tuple[int, ...], *inputs: Any) -> dict[str, np.ndarray]:
     """Make one chunk of each variable, whose cells begin at the flat index `first`."""
     size = math.prod(shape)
-    batches = [_within(batch, first, size) for batch in inputs if isinstance(batch, Tokens)]
+    batches = [_within(batch, first, size) for batch in inputs if isinstance(batch, CellTokens)]
     cells = np.concatenate([batch.cells for batch in batches]) - first
     weights = np.concatenate([batch.n_tokens for batch in batches], dtype=float)
     frames = np.concatenate([batch.n_frames for batch in batches])
@@ -109,8 +106,8 @@ def _fill_block(first: int, shape: tuple[int, ...], *inputs: Any) -> dict[str, n
     return {name: values.reshape(*shape, *values.shape[1:]) for name, values in block.items()}
 
 
-def _within(batch: Tokens, first: int, size: int) -> Tokens:
+def _within(batch: CellTokens, first: int, size: int) -> CellTokens:
     inside = (batch.cells >= first) & (batch.cells < first + size)
     if inside.all():
         return batch
-    return Tokens._make(None if field is None else field[inside] for field in batch)
+    return CellTokens._make(None if field is None else field[inside] for field in batch)

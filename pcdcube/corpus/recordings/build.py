@@ -11,16 +11,16 @@ import xarray as xr
 from dask import delayed
 
 from pcdcube.corpus.annotation.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
-from pcdcube.corpus.cells.assembly import Batch, Tokens, assemble
+from pcdcube.corpus.cells.assembly import CellTokens, PendingTokens, assemble
 from pcdcube.corpus.cells.axes import Axes, LabelCensus
 from pcdcube.corpus.cells.provenance import source_digest
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.build_log import (
     Account,
+    BuildLog,
     account,
-    all_exclusions,
-    checked_sources,
     nothing_left,
+    recording_uses,
 )
 from pcdcube.corpus.recordings.manifest import Manifest, read_manifest
 from pcdcube.corpus.recordings.measure import PLANNED, Job, Meter
@@ -56,7 +56,8 @@ def build(
     Each recording is resampled and pre-emphasised. Whole Hamming frames give autocorrelation LPC
     and then c_1..c_M. Frames are averaged into a token, and tokens into a cell of
     `lpcc(speaker, session, repeat, channel, vowel, context, coef)`. The side tables `exclusions`,
-    `sources` and `unmatched_labels` travel with the cube.
+    `sources` and `unmatched_labels` travel with the cube, and its coordinate `recording_hashes`
+    tells which recordings each sample came from.
 
     Parameters
     ----------
@@ -130,24 +131,38 @@ def manifest_cube(
     axes = _axes(manifest, copies, excluded, meter.analysis.order, number_sessions)
     if speakers:
         manifest.facts.add_table(speakers, axes.labels["speaker"])
-    names = np.array([manifest.name_of(recording.path) for recording in found.recordings], object)
     cells = np.column_stack([axes.cells(labels) for labels in copies])
-    batches, accounts = _tasks(meter, found, names, _jobs(tokens, cells, found), axes)
-    sources = delayed(partial(checked_sources, manifest.path))(*accounts)
+    batches, accounts = _tasks(meter, found, _jobs(tokens, cells, found), axes)
+    files = _files(manifest, found)
+    names = files["file"].to_numpy()[excluded["recording"]]
+    excluded = excluded.assign(file=names, session=axes.sessions(excluded))
+    uses = recording_uses(files.iloc[tokens["recording"]], cells, axes)
+    log = BuildLog(manifest.path, uses, excluded, accounts, axes)
     attrs = meter.analysis.attrs | plan.choice.attrs
     added = [label for new in channels for label in new.values()]
     attrs |= manifest.marks.attrs(axes.labels["channel"], added)
     attrs |= {"channel_seed": meter.seed} if added else {}
     attrs["source_digest"] = source_digest(filter(None, [*manifest.files, speakers]), found.hashes)
-    cube = assemble(batches, axes, attrs, candidates=meter.candidates, checks=[sources])
-    excluded = excluded.assign(file=names[excluded["recording"]], session=axes.sessions(excluded))
+    cube = assemble(batches, axes, attrs, candidates=meter.candidates, checks=[log.checked])
     return with_tables(
-        manifest.facts.attach(cube),
-        exclusions=delayed(partial(all_exclusions, excluded))(*accounts),
-        sources=sources,
+        log.attach(manifest.facts.attach(cube)),
         sessions=axes.session_table(),
         unmatched_labels=unmatched_table(plan.unmatched),
     )
+
+
+def _files(manifest: Manifest, found: Survey) -> pd.DataFrame:
+    """Describe each recording, in the survey's order."""
+    rows = [
+        (
+            recording.row,
+            manifest.name_of(recording.path),
+            recording.track,
+            found.hashes[recording.path],
+        )
+        for recording in found.recordings
+    ]
+    return pd.DataFrame(rows, columns=["recording", "file", "track", "file_sha256"])
 
 
 def _axes(
@@ -192,25 +207,21 @@ def _jobs(tokens: pd.DataFrame, cells: np.ndarray, found: Survey) -> dict[int, J
 
 
 def _tasks(
-    meter: Meter, found: Survey, names: np.ndarray, jobs: Mapping[int, Job], axes: Axes
-) -> tuple[list[Batch], list[Any]]:
+    meter: Meter, found: Survey, jobs: Mapping[int, Job], axes: Axes
+) -> tuple[list[PendingTokens], list[Any]]:
     """Make a task of each batch of recordings; return their tokens and their accounts."""
     shared = delayed(axes, traverse=False)
     batches, accounts = [], []
     for positions in found.batches:
         if own := {at: jobs[at] for at in positions if at in jobs}:
-            paths = {at: job.recording.path for at, job in own.items()}
-            files = {path: (names[at], found.hashes[path]) for at, path in paths.items()}
-            task = partial(_measure_batch, meter, list(own.values()), files)
+            task = partial(_measure_batch, meter, list(own.values()))
             tokens, batch_account = delayed(task, nout=2)(shared)
             cells = np.concatenate([job.cells[:, 0] for job in own.values()])
-            batches.append(Batch(tokens, np.unravel_index(cells, axes.shape)[0]))
+            batches.append(PendingTokens(tokens, np.unravel_index(cells, axes.shape)[0]))
             accounts.append(batch_account)
     return batches, accounts
 
 
-def _measure_batch(
-    meter: Meter, jobs: list[Job], files: Mapping[str, tuple[str, str]], axes: Axes
-) -> tuple[Tokens, Account]:
+def _measure_batch(meter: Meter, jobs: list[Job], axes: Axes) -> tuple[CellTokens, Account]:
     tokens, outcomes, faults = meter.measure(jobs)
-    return tokens, account(files, outcomes, faults, axes)
+    return tokens, account(outcomes, faults, axes)

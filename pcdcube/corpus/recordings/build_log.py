@@ -1,116 +1,141 @@
-"""The account of a build: its sources, its excluded tokens, and the faults that stop it."""
+"""The account of a build: its recordings, its excluded tokens, and the faults that stop it.
 
+What only decoding can tell goes into the cube's sample coordinates, so that it is computed with
+the cepstra. The side tables `sources` and `exclusions` are made from those, never from the audio.
+"""
+
+import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import dask.array as da
 import numpy as np
 import pandas as pd
+import xarray as xr
+from dask.delayed import Delayed, delayed
 
 from pcdcube.corpus.cells.axes import Axes
 from pcdcube.corpus.cells.provenance import exclusion_table
 from pcdcube.corpus.recordings.measure import Outcome
 from pcdcube.errors import PcdcubeError, listing
+from pcdcube.schema.dimensions import SAMPLE_DIMS
+from pcdcube.schema.recordings import EXCLUDED, HASHES, count_by_sample, entry_rows, text_by_sample
+from pcdcube.schema.samples import with_sample_coords
+from pcdcube.store.side_tables import Deferred, with_tables
 from pcdcube.tables import RowFaults
 
+LOG = "build_log"
+
+_DTYPES = {HASHES: object, EXCLUDED: np.int32, LOG: object}
 _SOURCE_KEYS = ["file", "track", "speaker", "session", "channel", "content_hash", "file_sha256"]
 _COUNTS = ["tokens", "frames", "dropped_frames"]
+# The fields of the log's two kinds of entry. `number` tells a sample's recordings apart, so that
+# the log names no file, and is the same whatever else the manifest holds.
+_READ_FIELDS = ["number", "content_hash", *_COUNTS]
+_LOST_FIELDS = ["number", "row", "vowel", "context", "start", "end", "reason"]
 
 
 class Account(NamedTuple):
-    """The account of one batch."""
+    """What one batch of recordings gave. A row has a sample's labels, and a `recording`."""
 
-    sources: pd.DataFrame
-    exclusions: pd.DataFrame
+    read: pd.DataFrame
+    lost: pd.DataFrame
     faults: list[tuple[int, str]]
 
 
-class _Heard(NamedTuple):
-    """The outcomes of a batch joined: arrays over token, or over (token, channel)."""
-
-    recording: np.ndarray
-    planned: np.ndarray
-    cells: np.ndarray
-    reasons: np.ndarray
-    used: np.ndarray
-    dropped: np.ndarray
-
-
-def account(
-    files: Mapping[str, tuple[str, str]],
-    outcomes: Sequence[Outcome],
-    faults: list[tuple[int, str]],
-    axes: Axes,
-) -> Account:
-    """Sum up a batch. `files` gives the public name and the SHA-256 of each path."""
+def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Axes) -> Account:
+    """Count the tokens and frames of each recording and sample, and list the tokens lost."""
     if not outcomes:
         return Account(pd.DataFrame(), pd.DataFrame(), faults)
-    recordings = pd.DataFrame(
-        [(*files[o.job.recording.path], *o.job.recording[1:3], o.content_hash) for o in outcomes],
-        columns=["file", "file_sha256", "track", "row", "content_hash"],
-    )
-    parts = [(o.job.tokens, o.job.cells, o.reasons, o.used, o.dropped) for o in outcomes]
-    owners = np.arange(len(outcomes)).repeat([len(outcome.used) for outcome in outcomes])
-    heard = _Heard(owners, *map(np.concatenate, zip(*parts, strict=True)))
-    return Account(_sources(recordings, heard, axes), _exclusions(recordings, heard, axes), faults)
+    # Over token:
+    lengths = [len(outcome.used) for outcome in outcomes]
+    recordings = np.repeat([outcome.job.recording.row for outcome in outcomes], lengths)
+    planned = np.concatenate([outcome.job.tokens for outcome in outcomes])
+    reasons = np.concatenate([outcome.reasons for outcome in outcomes])
+    # Over (token, channel):
+    cells = np.concatenate([outcome.job.cells for outcome in outcomes])
+    used = np.concatenate([outcome.used for outcome in outcomes])
+    dropped = np.concatenate([outcome.dropped for outcome in outcomes])
 
+    hashes = {outcome.job.recording.row: outcome.content_hash for outcome in outcomes}
+    counts = {"tokens": used > 0, "frames": used, "dropped_frames": dropped}
+    read = _sum_by_sample(recordings, cells, counts, axes)
+    read["content_hash"] = read["recording"].map(hashes)
 
-def _sources(recordings: pd.DataFrame, heard: _Heard, axes: Axes) -> pd.DataFrame:
-    """Count the tokens and frames of each recording, speaker, session and channel."""
-    cells, owners = heard.cells.ravel(), heard.recording.repeat(heard.cells.shape[1])
-    speaker, session, _, channel, _, _ = np.unravel_index(cells, axes.shape)
-    places = (owners, speaker, session, channel)
-    keys = np.ravel_multi_index(places, [place.max() + 1 for place in places])
-    _, leaders, group = np.unique(keys, return_index=True, return_inverse=True)
-    counts = {"tokens": heard.used > 0, "frames": heard.used, "dropped_frames": heard.dropped}
-    totals = {name: np.bincount(group, count.ravel()).astype(int) for name, count in counts.items()}
-    return recordings.iloc[owners[leaders]].assign(**axes.labels_of(cells[leaders]), **totals)
-
-
-def _exclusions(recordings: pd.DataFrame, heard: _Heard, axes: Axes) -> pd.DataFrame:
-    lost = heard.used == 0
+    is_lost = used == 0
     # A token that is lost as recorded is listed once, not again for each simulated channel.
-    lost[:, 1:] &= ~lost[:, :1]
-    token = np.nonzero(lost)[0]
-    reasons = heard.reasons[token]
-    return pd.DataFrame(
-        {
-            "file": recordings["file"].to_numpy()[heard.recording[token]],
-            **{name: heard.planned[name][token] for name in ("row", "start", "end")},
-            **axes.labels_of(heard.cells[lost]),
-            "reason": np.where(reasons == "", "silent: no usable frame", reasons),
+    is_lost[:, 1:] &= ~is_lost[:, :1]
+    token = np.nonzero(is_lost)[0]
+    lost = {
+        "recording": recordings[token],
+        **{name: planned[name][token] for name in ("row", "start", "end")},
+        **axes.labels_of(cells[is_lost]),
+        "reason": np.where(reasons[token] == "", "silent: no usable frame", reasons[token]),
+    }
+    return Account(read, pd.DataFrame(lost), faults)
+
+
+def _sum_by_sample(
+    recordings: np.ndarray, cells: np.ndarray, counts: Mapping[str, np.ndarray], axes: Axes
+) -> pd.DataFrame:
+    """Give a row for each recording and sample. `cells` and `counts` lie over (token, channel)."""
+    recordings, cells = recordings.repeat(cells.shape[1]), cells.ravel()
+    samples = cells // (len(axes.labels["vowel"]) * len(axes.labels["context"]))
+    keys = recordings.astype(np.int64) * (samples.max() + 1) + samples
+    _, leaders, group = np.unique(keys, return_index=True, return_inverse=True)
+    totals = {name: np.bincount(group, count.ravel()).astype(int) for name, count in counts.items()}
+    labels = axes.labels_of(cells[leaders])
+    rows = {"recording": recordings[leaders], **{dim: labels[dim] for dim in SAMPLE_DIMS}}
+    return pd.DataFrame(rows | totals)
+
+
+def recording_uses(files: pd.DataFrame, cells: np.ndarray, axes: Axes) -> pd.DataFrame:
+    """List the recordings of each sample, numbered in the order of their names.
+
+    For each token, `files` gives the `recording` (its first manifest row), `file`, `track` and
+    `file_sha256`, and `cells` its cell on each channel.
+    """
+    uses = _sum_by_sample(files["recording"].to_numpy(), cells, {}, axes)
+    uses = uses.merge(files.drop_duplicates("recording")).sort_values(["file", "track"])
+    return uses.assign(number=uses.groupby(list(SAMPLE_DIMS)).cumcount())
+
+
+class BuildLog:
+    """The lazy account of a whole build.
+
+    `uses` is the table of `recording_uses`. `excluded` lists the tokens that were excluded before
+    any audio was read.
+    """
+
+    def __init__(
+        self,
+        manifest: Path,
+        uses: pd.DataFrame,
+        excluded: pd.DataFrame,
+        accounts: Sequence[Delayed],
+        axes: Axes,
+    ) -> None:
+        self._uses, self._excluded = uses, excluded
+        samples = xr.Dataset(coords={dim: axes.labels[dim] for dim in SAMPLE_DIMS})
+        samples[EXCLUDED] = count_by_sample(samples, excluded)
+        #: The values of the sample coordinates. Computing them refuses a faulty build.
+        self.checked = delayed(partial(_checked_coords, manifest, uses, samples))(*accounts)
+
+    def attach(self, cube: xr.Dataset) -> xr.Dataset:
+        """Give the cube its sample coordinates, and the side tables that are made from them."""
+        shape = tuple(cube.sizes[dim] for dim in SAMPLE_DIMS)
+        chunks = {dim: cube.chunksizes[dim] for dim in SAMPLE_DIMS}
+        coords = {
+            name: xr.Variable(SAMPLE_DIMS, da.from_delayed(self.checked[name], shape, dtype))
+            for name, dtype in _DTYPES.items()
         }
-    )
-
-
-def checked_sources(manifest: Path, *accounts: Account) -> pd.DataFrame:
-    """Return the table of sources, or refuse a build with faults, copies or nothing in it."""
-    faults = RowFaults(manifest)
-    for batch in accounts:
-        for row, cause in batch.faults:
-            faults.add(row, cause)
-    faults.refuse()
-    sources = pd.concat([batch.sources for batch in accounts]).sort_values("row", kind="stable")
-    if not sources["tokens"].any():
-        raise nothing_left(manifest, pd.concat([batch.exclusions for batch in accounts])["reason"])
-    heard = sources[sources["tokens"] > 0].drop_duplicates("row")
-    originals = heard.groupby("content_hash")[["row", "file"]].transform("first").to_numpy()
-    for (row, file), (earlier, original) in zip(
-        heard[["row", "file"]].to_numpy(), originals, strict=True
-    ):
-        if row != earlier:
-            faults.add(
-                row,
-                f"{file} is the same recording as {original} in row {earlier}. A duplicate gives "
-                "a distance of 0 and a false likelihood ratio: keep one of them.",
-            )
-    faults.refuse()
-    return sources[[*_SOURCE_KEYS, *_COUNTS]].reset_index(drop=True)
-
-
-def all_exclusions(planned: pd.DataFrame, *accounts: Account) -> pd.DataFrame:
-    """Join the tokens that were excluded before and during the analysis."""
-    return exclusion_table([planned, *(batch.exclusions for batch in accounts)])
+        return with_tables(
+            with_sample_coords(cube, {name: x.chunk(chunks) for name, x in coords.items()}),
+            exclusions=Deferred(partial(_exclusions, self._uses, self._excluded), LOG),
+            sources=Deferred(partial(_sources, self._uses), LOG),
+        )
 
 
 def nothing_left(manifest: Path, reasons: pd.Series) -> PcdcubeError:
@@ -120,3 +145,57 @@ def nothing_left(manifest: Path, reasons: pd.Series) -> PcdcubeError:
         f"Every token of {manifest} is excluded ({counts}). Check that its times are in seconds, "
         "not milliseconds, and the limits --min-duration and --max-duration."
     )
+
+
+def _checked_coords(
+    manifest: Path, uses: pd.DataFrame, samples: xr.Dataset, *accounts: Account
+) -> dict[str, np.ndarray]:
+    faults = RowFaults(manifest)
+    for batch in accounts:
+        for row, cause in batch.faults:
+            faults.add(row, cause)
+    faults.refuse()
+    read = pd.concat([batch.read for batch in accounts]).merge(uses)
+    lost = pd.concat([batch.lost for batch in accounts]).merge(uses)
+    if not read["tokens"].any():
+        raise nothing_left(manifest, lost["reason"])
+    _refuse_copies(read[read["tokens"] > 0], faults)
+    logged = [*read[_READ_FIELDS].to_dict("records"), *lost[_LOST_FIELDS].to_dict("records")]
+    labels = pd.concat([read, lost])[list(SAMPLE_DIMS)]
+    return {
+        HASHES: text_by_sample(samples, read, read["content_hash"]).values,
+        EXCLUDED: samples[EXCLUDED].values + count_by_sample(samples, lost).values,
+        LOG: text_by_sample(samples, labels, map(json.dumps, logged)).values,
+    }
+
+
+def _refuse_copies(read: pd.DataFrame, faults: RowFaults) -> None:
+    recordings = read.drop_duplicates("recording").sort_values("recording")
+    originals = recordings.drop_duplicates("content_hash")
+    pairs = recordings.merge(originals, on="content_hash", suffixes=("", "_first"))
+    for copy in pairs.query("recording != recording_first").to_dict("records"):
+        faults.add(
+            copy["recording"],
+            f"{copy['file']} is the same recording as {copy['file_first']} in row "
+            f"{copy['recording_first']}. A duplicate gives a distance of 0 and a false likelihood "
+            "ratio: keep one of them.",
+        )
+    faults.refuse()
+
+
+def _logged(cube: xr.Dataset, uses: pd.DataFrame, fields: list[str]) -> pd.DataFrame:
+    """Return the log's entries that have these fields, with their labels and their files."""
+    rows = entry_rows(cube[LOG])
+    entries = [json.loads(entry) for entry in rows["entry"]]
+    wanted = [at for at, entry in enumerate(entries) if list(entry) == fields]
+    table = pd.DataFrame([entries[at] for at in wanted], wanted, fields).astype({"number": int})
+    return table.join(rows[list(SAMPLE_DIMS)].astype(object)).merge(uses)
+
+
+def _sources(uses: pd.DataFrame, cube: xr.Dataset) -> pd.DataFrame:
+    read = _logged(cube, uses, _READ_FIELDS).sort_values("recording", kind="stable")
+    return read.groupby(_SOURCE_KEYS, sort=False)[_COUNTS].sum().reset_index()
+
+
+def _exclusions(uses: pd.DataFrame, planned: pd.DataFrame, cube: xr.Dataset) -> pd.DataFrame:
+    return exclusion_table([planned, _logged(cube, uses, _LOST_FIELDS)])

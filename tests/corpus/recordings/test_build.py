@@ -8,6 +8,7 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.corpus.recordings import measure
+from pcdcube.corpus.recordings.build_log import LOG
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.schema import dimensions
 from pcdcube.store.side_tables import side_table
@@ -213,7 +214,7 @@ def test_a_read_list_is_segmented_and_a_wrong_count_refused(tmp_path):
     timed = built(pc.simulate_corpus(tmp_path / "times", **design), vowels="i,u")
     path = pc.simulate_corpus(tmp_path / "lists", labels="lists", **design)
     found = built(path, vowels="i,u")
-    xr.testing.assert_equal(found.n_tokens, timed.n_tokens)
+    xr.testing.assert_equal(found.n_tokens.drop_vars(LOG), timed.n_tokens.drop_vars(LOG))
     distances = np.linalg.norm(cepstra(found)[:, None] - cepstra(timed), axis=2)
     assert distances.diagonal().max() < 0.3 * distances.max()
     assert found.synthetic

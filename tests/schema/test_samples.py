@@ -1,0 +1,171 @@
+"""Sample coordinates: what keeps them, what must not have them, and what losing them does."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import pcdcube as pc
+from pcdcube.corpus.recordings import measure
+from pcdcube.corpus.sound.audio import read_audio
+from pcdcube.schema.cube import as_cube
+from pcdcube.schema.dimensions import SAMPLE_DIMS, speaker_facts
+from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
+from pcdcube.schema.kinds.entries import Variable
+from pcdcube.schema.recordings import excluded_tokens, recording_hashes
+from pcdcube.schema.samples import DECLARED, with_sample_coords, without_sample_coords
+from pcdcube.schema.stamps import stamp
+from tests.corpus.kit import manifest, record, voice
+
+SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=mic"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Two speakers and sessions. ann's first has a short token, and bob's second a silent one."""
+    folder = tmp_path_factory.mktemp("samples")
+    rows = [
+        {"file": f"{who}{session}{repeat}.wav", "speaker": who, "session": session}
+        | {"repeat": repeat, "channel": "mic", "sex": sex}
+        for who, sex in (("ann", "F"), ("bob", "M"))
+        for session in "12"
+        for repeat in "12"
+    ]
+    for seed, row in enumerate(rows):
+        record(folder / row["file"], np.concatenate([voice(seed), np.zeros(4000)]))
+    lost = [rows[0] | {"start": 0.6, "end": 0.601}, rows[-1] | {"start": 1.1, "end": 1.4}]
+    pc.save(pc.build(manifest(folder, *rows, *lost)), folder / "cube.zarr")
+    return folder
+
+
+@pytest.fixture
+def cube(folder):
+    return pc.open_cube(folder / "cube.zarr")
+
+
+def hashes_of(folder, pattern):
+    return {read_audio(file, 8000, 0).content_hash for file in folder.glob(f"{pattern}.wav")}
+
+
+@pytest.mark.parametrize(
+    ("take", "files", "excluded"),
+    [
+        (lambda cube: cube, "*", 2),
+        (lambda cube: cube.where(cube.sex == "M", drop=True), "bob*", 1),
+        (lambda cube: cube.astype(float).sel(session="1"), "???1?", 1),
+        (lambda cube: cube.sel(speaker="ann", session="1", repeat="2", channel="mic"), "ann12", 0),
+        (lambda cube: cube.sel(session="2", repeat="2", channel="mic"), "???22", 1),
+        (lambda cube: cube.reindex(speaker=["bob", "eve"]), "bob*", 1),
+    ],
+)
+def test_a_slice_keeps_its_own_recordings_and_no_others(folder, tmp_path, take, files, excluded):
+    path = folder / "cube.zarr"
+    sources = pc.open_cube(path), xr.open_zarr(path), pc.build(folder / "manifest.csv")
+    for number, part in enumerate(map(take, sources)):
+        pc.save(part, tmp_path / f"{number}.zarr")
+        for found in (part, pc.open_cube(tmp_path / f"{number}.zarr")):
+            assert recording_hashes(found) == hashes_of(folder, files)
+            assert excluded_tokens(found) == excluded
+            assert speaker_facts(found) in ([], ["sex"])
+            assert as_cube(found).recording_hashes.dims == SAMPLE_DIMS
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [lambda cube: cube.mean("repeat", keep_attrs=True), lambda cube: cube.reset_coords(drop=True)],
+)
+def test_a_cube_that_has_lost_them_passes_no_check(cube, tmp_path, lose):
+    pc.save(lose(cube), tmp_path / "lost.zarr")
+    for lost in (lose(cube), pc.open_cube(tmp_path / "lost.zarr")):
+        for check in (recording_hashes, excluded_tokens, lambda lost: pc.merge([lost, cube])):
+            with pytest.raises(pc.PcdcubeError, match="has lost its coordinate"):
+                check(lost)
+
+
+def test_a_cube_that_never_had_them_has_none():
+    cube = pc.simulate_cube(2)
+    assert (recording_hashes(cube), excluded_tokens(cube)) == (frozenset(), 0)
+
+
+def test_a_store_with_only_side_tables_gets_them_on_opening(cube, folder, tmp_path):
+    pc.save(without_sample_coords(cube), tmp_path / "old.zarr")
+    bob = pc.open_cube(tmp_path / "old.zarr").where(cube.sex == "M", drop=True)
+    assert (recording_hashes(bob), excluded_tokens(bob)) == (hashes_of(folder, "bob*"), 1)
+    with pytest.raises(pc.PcdcubeError, match=r"pc\.open_cube"):
+        recording_hashes(xr.open_zarr(tmp_path / "old.zarr"))
+
+
+def test_results_have_none(cube):
+    part = cube.sel(channel="mic")
+    for result in (pc.fratio(part, "full"), pc.pcd(part, "full", **SIDES), pc.blcc(part, "full")):
+        assert not [name for name in result.coords if name.endswith(tuple(SAMPLE_VARIABLES))]
+        assert DECLARED not in result.attrs
+
+
+def test_builds_of_parts_merge_into_the_build_of_the_whole(cube, folder):
+    table, parts = pd.read_csv(folder / "manifest.csv"), []
+    for session, rows in table[::-1].groupby("session"):
+        rows.to_csv(folder / f"{session}.csv", index=False)
+        parts.append(pc.build(folder / f"{session}.csv"))
+    xr.testing.assert_equal(pc.merge(parts).drop_vars("build_log"), cube.drop_vars("build_log"))
+    xr.testing.assert_equal(parts[0], cube.sel(session=["1"]))
+
+
+def test_merge_notices_a_reused_recording_in_masked_cubes(cube):
+    ann = cube.where(cube.sex == "F", drop=True)
+    again = ann.assign_coords(speaker=["eve"]).assign_attrs(source_digest="another build")
+    with pytest.raises(pc.PcdcubeError, match="used twice"):
+        pc.merge([ann, again])
+
+
+def test_any_sample_coordinate_goes_through_merge_pack_and_export(cube, tmp_path, monkeypatch):
+    monkeypatch.setitem(SAMPLE_VARIABLES, "pause", Variable("pause", "1", "A toy."))
+    values = np.arange(24.0).reshape(2, 2, 2, 1, 3)
+    cube = with_sample_coords(cube, {"pause": xr.Variable((*SAMPLE_DIMS, "bin"), values)})
+    merged = pc.merge([cube.sel(speaker="bob"), cube.sel(session="1"), cube.sel(speaker="ann")])
+    xr.testing.assert_equal(merged, cube)
+    pc.save(merged, tmp_path / "m.zarr")
+    pc.pack(tmp_path / "m.zarr", tmp_path / "m.zip", key=tmp_path / "key.csv")
+    key = pd.read_csv(tmp_path / "key.csv", index_col="speaker").pseudonym
+    packed = pc.open_cube(tmp_path / "m.zip").sel(speaker=key[["ann", "bob"]].tolist())
+    for name in ("pause", "recording_hashes", "n_excluded"):
+        np.testing.assert_array_equal(packed[name], cube[name])
+    assert "build_log" not in packed.coords
+    pc.export(merged, tmp_path / "p.csv", table="pause")
+    table = pd.read_csv(tmp_path / "p.csv")
+    assert table.pause.tolist() == list(range(24))
+    assert set(table.recording_hashes) == recording_hashes(cube)
+
+
+@pytest.mark.parametrize("method", ["compute", "load", "persist"])
+def test_a_computed_cube_never_goes_back_to_its_audio(tmp_path, monkeypatch, method):
+    decoded = []
+
+    def counted(path, *options):
+        decoded.append(path)
+        return read_audio(path, *options)
+
+    monkeypatch.setattr(measure, "read_audio", counted)
+    corpus = pc.simulate_corpus(tmp_path / "corpus", speakers=13, repeats=1)
+    cube = getattr(pc.build(corpus, vowels="a,i"), method)()
+    count = len(decoded)
+    shutil.rmtree(tmp_path / "corpus")
+    assert len(pc.side_table(cube, "sources")) == len(set(decoded)) == count
+    assert pc.side_table(cube, "exclusions").empty
+    system = pc.validate(cube, **SIDES, leave_out=["s1"])
+    person = cube.sel(speaker="s1", channel="mic")
+    assert np.isfinite(
+        pc.compare(system, person.sel(session="1"), person.sel(session="2")).log10_lr
+    )
+    pc.save(cube, tmp_path / "cube.zarr")
+    xr.testing.assert_equal(pc.open_cube(tmp_path / "cube.zarr"), cube)
+    assert len(decoded) == count
+
+
+@pytest.mark.parametrize("kind", ["cube", "system"])
+@pytest.mark.parametrize("name", ["side", "fold", "share", "term", "flag"])
+def test_a_speaker_fact_is_not_described_as_a_result(kind, name):
+    cube = pc.simulate_cube(2).assign_coords({name: ("speaker", ["x", "y"])})
+    assert stamp(cube, kind, cube.attrs)[name].attrs == {"long_name": name}
