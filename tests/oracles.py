@@ -88,3 +88,25 @@ def llreval_metrics(log_lr, is_same):
         "n_same": len(same),
         "n_different": len(different),
     }
+
+
+def plain_elub(same, different):
+    """Step out from LR = 1 while the LRs' Bayes error is no more than that of ignoring them."""
+    same, different = (np.asarray(x, float)[~np.isnan(x)] for x in (same, different))
+    same, different = np.append(same, -np.inf), np.append(different, np.inf)
+
+    def helps(log10_threshold):
+        p_same = 1 / (1 + 10**log10_threshold)
+        misses, false_alarms = (
+            np.mean(same <= log10_threshold),
+            np.mean(different > log10_threshold),
+        )
+        return p_same * misses + (1 - p_same) * false_alarms <= min(p_same, 1 - p_same) + 1e-15
+
+    def furthest(step):
+        hundredths = 0
+        while helps(0) and helps((hundredths + step) / 100):
+            hundredths += step
+        return hundredths / 100
+
+    return furthest(-1), furthest(1)

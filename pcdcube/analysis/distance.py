@@ -10,25 +10,25 @@ import numpy as np
 import xarray as xr
 from dask.utils import parse_bytes
 
-from pcdcube.analysis.joined import joined_on_threads
 from pcdcube.analysis.sides import (
     ContextWeights,
+    Copies,
     Sides,
-    blank_copies,
     drop_selected,
-    own_copies,
     select_sides,
     trial_coords,
     vowel_means,
 )
 from pcdcube.bands import Bands, Basis, Scale, band_matrices, band_set, require_form
+from pcdcube.compute.marks import mark, mark_of
 from pcdcube.kernels.distance import distances, factor
 from pcdcube.kernels.jit import contiguous
 from pcdcube.labels import Selection
 from pcdcube.schema.dimensions import TRIAL_DIMS
 from pcdcube.schema.stamps import stamp_array
 
-_SMALLEST_CHUNK_BYTES = 16 * 2**20
+# Smaller chunks are slow to allocate and join; larger ones are slow to save and to read in part.
+_SMALLEST_CHUNK_BYTES = 32 * 2**20
 _MOST_CHUNKS = 10_000
 _MOST_BANDS_PER_CHUNK = 1024
 
@@ -80,6 +80,24 @@ def pcd(
     >>> d.shape
     (5, 2, 20, 2, 20, 2)
     """
+    options: dict[str, Any] = {"context_weights": context_weights, "basis": basis, "scale": scale}
+    result, plan = planned_pcd(cube, bands, known, questioned, same_session=same_session, **options)
+    mark(result.data, plan)
+    return result
+
+
+def planned_pcd(
+    cube: xr.Dataset,
+    bands: Bands = "full",
+    known: Selection = "",
+    questioned: Selection = "",
+    *,
+    same_session: bool = False,
+    context_weights: ContextWeights = "equal",
+    basis: Basis = "cosine",
+    scale: Scale = "mean",
+) -> tuple[xr.DataArray, "Plan"]:
+    """Return the distances of `pcd`, and the plan that they are made from."""
     require_form(basis, scale)
     sides = select_sides(cube, known, questioned, same_session=same_session)
     rate = sides.known.attrs["sample_rate"]
@@ -87,18 +105,16 @@ def pcd(
     coefs = sides.known.coef.values
     form = {"sample_rate": rate, "coefs": coefs, "basis": basis, "scale": scale}
     plan = Plan(_tokens(sides, context_weights), edges.band_lo.values, edges.band_hi.values, form)
-    shape = [side.sizes[dim] for side in sides[:2] for dim in ("speaker", "repeat")]
-    data = joined_on_threads(_distance_cube(plan, shape))
+    shape = [side.sizes[dim] for side in sides.cubes for dim in ("speaker", "repeat")]
+    data = _distance_cube(plan, shape)
     dims = ("vowel", "band", *TRIAL_DIMS)
     coords = dict(edges.coords.variables)
     for name, labels in trial_coords(sides).items():
         chunks = {dim: data.chunks[dims.index(str(dim))] for dim in labels.dims}
         coords[name] = labels.chunk(chunks) if labels.chunks else labels
-    result = xr.DataArray(data, coords, dims, "pcd")
-    result = drop_selected(result, cube)
-    _layer(result.data).pcd_plan = plan
+    result = drop_selected(xr.DataArray(data, coords, dims, "pcd"), cube)
     settings = {"context_weights": context_weights, "basis": basis, "scale": scale}
-    return stamp_array(result, "pcd", sides.known.attrs, **sides.attrs, **settings)
+    return stamp_array(result, "pcd", sides.known.attrs, **sides.attrs, **settings), plan
 
 
 @dataclass(frozen=True)
@@ -108,23 +124,17 @@ class Tokens:
     known: np.ndarray
     questioned: np.ndarray
     radius: float
-    #: The rows and columns at which a token would meet itself.
-    copies: tuple[np.ndarray, np.ndarray]
+    copies: Copies
 
     def take(self, rows: np.ndarray, columns: np.ndarray) -> "Tokens":
         """Keep these known and questioned tokens, in this order."""
-        at_row = _positions(rows, self.known.shape[1])[self.copies[0]]
-        at_column = _positions(columns, self.questioned.shape[1])[self.copies[1]]
-        kept = (at_row >= 0) & (at_column >= 0)
-        copies = (at_row[kept], at_column[kept])
-        return Tokens(
-            self.known.take(rows, 1), self.questioned.take(columns, 1), self.radius, copies
-        )
+        known, questioned = self.known.take(rows, 1), self.questioned.take(columns, 1)
+        return Tokens(known, questioned, self.radius, self.copies.take(rows, columns))
 
     def fill(self, axes: np.ndarray, rows: slice, columns: slice, out: np.ndarray) -> None:
         """Write the distances of these rows and columns into `out` (band, row, column)."""
         distances(self.known, self.questioned, self.radius, axes, rows.start, columns.start, out)
-        blank_copies(out, self.copies, rows, columns)
+        self.copies.blank(out, rows, columns)
 
 
 @dataclass(frozen=True)
@@ -140,32 +150,27 @@ class Plan:
     def axes(self, bands_per_chunk: int) -> da.Array:
         """Factor the bands' matrices: (vowel or 1, band, axis, coef)."""
         chunks = (1, min(bands_per_chunk, _MOST_BANDS_PER_CHUNK))
-        edges = da.from_array(np.stack(np.atleast_2d(self.lo, self.hi), -1), (*chunks, 2))
+        lo, hi = (da.from_array(np.atleast_2d(edge), chunks) for edge in (self.lo, self.hi))
         sizes = dict.fromkeys("ak", len(self.form["coefs"]))
-        options = {"new_axes": sizes, "concatenate": True, "meta": np.empty((0,) * 4)}
-        return da.blockwise(_axes, "vbak", edges, "vbe", form=self.form, **options)
+        meta = np.empty((0,) * 4)
+        return da.blockwise(
+            pcd_axes, "vbak", lo, "vb", hi, "vb", new_axes=sizes, meta=meta, **self.form
+        )
 
 
 def plan_of(scores: xr.DataArray) -> Plan | None:
-    """Return the plan behind `scores`, if their values are still exactly what `pcd` returned."""
-    if not isinstance(scores.data, da.Array) or scores.dims[-4:] != TRIAL_DIMS:
-        return None
-    return getattr(_layer(scores.data), "pcd_plan", None)
-
-
-def _layer(array: da.Array) -> Any:
-    """Any slice or sum of a Dask array has a new top layer, so a mark on it cannot go stale."""
-    return array.dask.layers[array.name]
+    """Return the plan of `scores` that are exactly what `pcd` returned. It saves only time."""
+    return mark_of(scores.data) if scores.dims[-4:] == TRIAL_DIMS else None
 
 
 def _tokens(sides: Sides, context_weights: ContextWeights) -> da.Array:
-    known, questioned = (vowel_means(s, context_weights).data.rechunk({4: 1}) for s in sides[:2])
+    known, questioned = (vowel_means(s, context_weights).data.rechunk({4: 1}) for s in sides.cubes)
     return da.blockwise(
         _centred_tokens,
         "v",
         *(known, "sorcvk", questioned, "SORCvk"),
         coefs=sides.known.coef.values,
-        copies=own_copies(sides),
+        copies=Copies.between(*sides.cubes, sides.attrs["same_session"]),
         concatenate=True,
         align_arrays=False,
         meta=np.empty(0, object),
@@ -173,7 +178,7 @@ def _tokens(sides: Sides, context_weights: ContextWeights) -> da.Array:
 
 
 def _centred_tokens(
-    known: np.ndarray, questioned: np.ndarray, coefs: np.ndarray, copies: Any
+    known: np.ndarray, questioned: np.ndarray, coefs: np.ndarray, copies: Copies
 ) -> np.ndarray:
     parts = [side.reshape(-1, len(coefs)) for side in (known, questioned)]
     tokens = np.concatenate(parts) * coefs
@@ -184,15 +189,9 @@ def _centred_tokens(
     return np.array([Tokens(known, questioned, radius, copies)])
 
 
-def _positions(kept: np.ndarray, count: int) -> np.ndarray:
-    positions = np.full(count, -1)
-    positions[kept] = np.arange(len(kept))
-    return positions
-
-
-def _axes(edges: np.ndarray, form: dict[str, Any]) -> np.ndarray:
-    weighted = band_matrices(edges[..., 0], edges[..., 1], **form)
-    return factor(weighted / np.outer(form["coefs"], form["coefs"]))
+def pcd_axes(lo: Any, hi: Any, sample_rate: float, coefs: np.ndarray, **form: Any) -> np.ndarray:
+    """Return A (..., axis, coef) for each band: PCD = |A d|² for index-weighted cepstra d."""
+    return factor(band_matrices(lo, hi, sample_rate, coefs, **form) / np.outer(coefs, coefs))
 
 
 def _distance_cube(plan: Plan, shape: list[int]) -> da.Array:
@@ -217,8 +216,9 @@ def _distance_cube(plan: Plan, shape: list[int]) -> da.Array:
 def _distance_block(
     tokens: np.ndarray, axes: np.ndarray, speakers: np.ndarray, shape: tuple[int, ...]
 ) -> np.ndarray:
-    rows = slice(speakers[0] * shape[1], (speakers[-1] + 1) * shape[1])
-    columns = slice(0, shape[2] * shape[3])
+    _, known_repeats, questioned_speakers, questioned_repeats = shape
+    rows = slice(speakers[0] * known_repeats, (speakers[-1] + 1) * known_repeats)
+    columns = slice(0, questioned_speakers * questioned_repeats)
     out = np.empty((axes.shape[1], rows.stop - rows.start, columns.stop), np.float32)
     tokens[0].fill(contiguous(axes[0], float), rows, columns, out)
     return out.reshape(1, len(out), len(speakers), *shape[1:])

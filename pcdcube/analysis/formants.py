@@ -6,13 +6,14 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from pcdcube.analysis.sides import ContextWeights, drop_selected, vowel_means
+from pcdcube.analysis.sides import ContextWeights, drop_selected, mean_over_contexts
 from pcdcube.analysis.variance import Observations, scatter_matrices
 from pcdcube.bands import band_set
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.kernels.poles import formant_frequencies
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, label_array
+from pcdcube.schema.facts import require_free_names
 from pcdcube.schema.stamps import stamp, stamp_array
 
 FORMANTS = ("F1", "F2", "F3")
@@ -49,6 +50,7 @@ def formants(cube: xr.Dataset, *, steady: bool = True) -> xr.DataArray:
     """
     whole = as_cube(cube)
     _require_formants(whole)
+    require_free_names(whole, ["formant", "formant_frequency"])
     source = "candidates" if steady and "candidates" in whole else "lpcc"
     cepstra = whole[source].transpose(*CELL_DIMS, ..., "coef")
     data = da.asarray(cepstra.data)
@@ -91,7 +93,7 @@ def formant_fratio(
     tokens = _token_formants(cube, context_weights, steady)
     scatter = scatter_matrices(tokens.expand_dims("value"), "value", observations=observations)
     scatter = scatter.isel(row=0, column=0)
-    mean, sd = _mean_and_sd(tokens, CELL_DIMS[:3])
+    mean, sd = _mean_and_sd(tokens, ("speaker", "session", "repeat"))
     result = xr.Dataset(
         {
             "f_ratio": scatter.between / scatter.within.where(scatter.within > 0),
@@ -123,7 +125,8 @@ def formant_bands(cube: xr.Dataset, *, steady: bool = True) -> xr.Dataset:
     >>> pc.fratio(cube, bands).band.values.tolist()
     ['subF1', 'subF2', 'subF3']
     """
-    mean, sd = _mean_and_sd(_token_formants(cube, "equal", steady), CELL_DIMS[:4])
+    tokens = _token_formants(cube, "equal", steady)
+    mean, sd = _mean_and_sd(tokens, ("speaker", "session", "repeat", "channel"))
     means, sds = np.asarray(da.stack([mean.data, sd.data]))
     vowels = mean.vowel.values
     if len(unmeasured := vowels[np.isnan(sds).any(axis=1)]):
@@ -167,8 +170,7 @@ def _token_formants(
     """Average the formants over contexts, as `vowel_means` does cepstra."""
     whole = as_cube(cube)
     cells = formants(whole, steady=steady)
-    stand_in = whole.drop_dims("coef").assign(lpcc=cells.rename(formant="coef"))
-    return vowel_means(stand_in, context_weights).rename(coef="formant").assign_attrs(cells.attrs)
+    return mean_over_contexts(cells, whole.n_tokens, context_weights).assign_attrs(cells.attrs)
 
 
 def _mean_and_sd(tokens: xr.DataArray, dims: tuple[str, ...]) -> tuple[xr.DataArray, xr.DataArray]:

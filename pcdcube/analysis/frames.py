@@ -12,6 +12,7 @@ from pcdcube.kernels.combinations import choose_candidates
 from pcdcube.kernels.means import average_cells
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, CUBE_DIMS, speaker_facts
+from pcdcube.schema.samples import sample_coords
 from pcdcube.schema.stamps import stamp
 
 Variance = Literal["least", "greatest"]
@@ -70,7 +71,7 @@ def select_frames(
     attrs: dict[str, Any] = {"frame_selection": variance}
     if shuffle_speakers:
         candidates, counts = _shuffled(candidates, seed), _shuffled(counts, seed)
-        result = result.drop_vars(speaker_facts(whole))
+        result = result.drop_vars([*speaker_facts(whole), *sample_coords(whole)])
         attrs["speakers_shuffled_by_seed"] = seed
     weights = counts if context_weights == "tokens" else counts > 0
     lpcc = da.blockwise(

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from pcdcube.analysis.sides import ContextWeights, drop_selected, vowel_means
-from pcdcube.analysis.variance import band_variance, scatter_matrices
+from pcdcube.analysis.variance import band_variance
 from pcdcube.bands import Bands, Basis, Scale, band_set, require_form
 from pcdcube.errors import PcdcubeError
 from pcdcube.schema.cube import as_cube
@@ -98,9 +98,13 @@ def best_regions(result: xr.Dataset | xr.DataArray, count: int = 3) -> pd.DataFr
 
 
 def _pooled_covariance(means: xr.DataArray, varied: str, fixed: str) -> xr.DataArray:
-    """Pool as within speakers, with `fixed` in the part of the speaker and `varied` of sessions."""
-    cast = means.drop_vars([varied, fixed]).rename({varied: "session"}).rename({fixed: "speaker"})
-    return scatter_matrices(cast.expand_dims("repeat")).within
+    """Return the covariance along `varied`, pooled over the groups that `fixed` labels."""
+    present = means.notnull().all("coef")
+    means, count = means.where(present), present.sum(varied)
+    deviations = (means - means.sum(varied) / count.where(count > 0)).fillna(0)
+    rows, columns = deviations.rename(coef="row"), deviations.rename(coef="column")
+    freedom = (count - 1).clip(min=0).sum(fixed)
+    return xr.dot(rows, columns, dim=[varied, fixed]) / freedom.where(freedom > 0)
 
 
 def _regions(profile: xr.DataArray) -> list[tuple[Any, ...]]:
@@ -118,7 +122,7 @@ def _regions(profile: xr.DataArray) -> list[tuple[Any, ...]]:
     for peak, start, end in sorted(
         zip(peaks - 1, first, last, strict=True), key=lambda found: -values[found[0]]
     ):
-        if not any(region[0] <= centre[peak] <= region[1] for region in regions):
+        if not any(low <= centre[peak] <= high for low, high, *_ in regions):
             span = min(lo[peak], centre[start]), max(hi[peak], centre[end])
             regions.append((*span, profile.band.values[peak], values[peak]))
     return regions

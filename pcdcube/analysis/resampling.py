@@ -1,4 +1,4 @@
-"""Confidence limits for F-ratios, from resampling speakers."""
+"""The bootstrap over speakers, and confidence limits for F-ratios from it."""
 
 from typing import Any
 
@@ -13,8 +13,8 @@ from pcdcube.analysis.variance import (
     Observations,
     band_variance,
     fratio,
+    mean_squares,
     partial_scatter,
-    scatter_covariances,
 )
 from pcdcube.bands import Bands, Basis, Scale
 from pcdcube.errors import PcdcubeError
@@ -24,8 +24,9 @@ from pcdcube.schema.stamps import stamp
 
 #: A profile from fewer speakers than this gets no limits.
 FEWEST_SPEAKERS = 8
-#: The range of the number of resamples.
-RESAMPLES = (100, 10_000)
+#: The number of resamples behind an interval, unless another is asked for.
+RESAMPLES = 1000
+FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 10_000
 
 _VALUES_PER_CHUNK = 2**20
 _RESAMPLES_AT_ONCE = 100
@@ -35,7 +36,7 @@ def fratio_intervals(
     cube: xr.Dataset,
     bands: Bands = "full",
     *,
-    resamples: int = 1000,
+    resamples: int = RESAMPLES,
     confidence: float = 0.95,
     seed: int = 0,
     observations: Observations = "tokens",
@@ -71,10 +72,11 @@ def fratio_intervals(
     >>> bool(((1 < f.f_ratio_floor) & (f.f_ratio_floor < f.f_ratio)).all())
     True
     """
-    if not (RESAMPLES[0] <= resamples <= RESAMPLES[1] and 0.5 <= confidence < 1):
+    if not (FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES and 0.5 <= confidence < 1):
         raise PcdcubeError(
             f"Got {resamples} resamples at a confidence of {confidence}; expected "
-            f"{RESAMPLES[0]} to {RESAMPLES[1]:,} resamples, and a confidence from 0.5 to below 1."
+            f"{FEWEST_RESAMPLES} to {MOST_RESAMPLES:,} resamples, and a confidence from 0.5 to "
+            "below 1."
         )
     whole = as_cube(cube)
     form: dict[str, Any] = {"basis": basis, "scale": scale}
@@ -84,6 +86,7 @@ def fratio_intervals(
     tokens = vowel_means(whole, context_weights)
     scatter = _resampled_scatter(tokens, observations, resamples, seed)
     log_f = _log_f_ratios(scatter, result, whole, form).where(result.n_speakers >= FEWEST_SPEAKERS)
+    # The floor is a simultaneous (max-t) limit on log F.
     spread = log_f.std("resample", skipna=False)
     deviations = (log_f - log_f.mean("resample", skipna=False)) / spread.where(spread > 0)
     greatest = abs(deviations).fillna(0).max(["channel", "vowel", "band"])
@@ -97,8 +100,11 @@ def fratio_intervals(
     return stamp(drop_selected(result, cube), "fratio", result.attrs, **settings)
 
 
-def speaker_draws(speakers: np.ndarray, resamples: int, seed: int) -> np.ndarray:
-    """Return how often each resample draws each speaker, whatever the order of their labels."""
+def speaker_draws(speakers: np.ndarray, resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:
+    """Draw N of the N `speakers` with replacement, and return the counts (resample, speaker).
+
+    The draws go by label, so they do not depend on the order of the speakers.
+    """
     rank = pd.Index(natural_order(speakers)).get_indexer(speakers)
     rng, count = np.random.default_rng(seed), len(speakers)
     draws = np.empty((resamples, count), np.uint8)
@@ -123,18 +129,18 @@ def _resampled_scatter(
         meta=np.empty((0,) * 6),
     )
     coords = {dim: tokens[dim].variable for dim in ("channel", "vowel")}
-    return xr.DataArray(scatter, coords, (*coords, "resample", "part", "row", "column"))
+    dims = (*coords, "resample", "part", "row", "column")
+    return xr.DataArray(scatter, coords, dims).assign_coords(part=["between", "within"])
 
 
 def _resampled_block(tokens: np.ndarray, draws: np.ndarray, observations: Observations) -> Any:
     """A resample's sums are those of its speakers, each counted as often as it was drawn."""
-    apart = np.moveaxis(tokens[:, :, :, 0, 0], 0, 2)[None]
-    sums = np.moveaxis(partial_scatter(apart, observations)[0], 2, 0)
-    flat = sums.reshape(len(sums), -1)
+    # (1, session, repeat, speaker, coef): one speaker to a group, so each gets sums of their own.
+    apart = np.moveaxis(tokens.squeeze(axis=(3, 4)), 0, 2)[None]
+    (sums,) = partial_scatter(apart, observations)
     parts = np.array_split(draws, -(-len(draws) // _RESAMPLES_AT_ONCE))
-    totals = np.concatenate([part @ flat for part in parts]).reshape(-1, *sums.shape[1:])
-    covariances = np.moveaxis(scatter_covariances(np.moveaxis(totals, 0, 2)), 2, 0)
-    return covariances[None, None, :, :, 1:, 1:]
+    found = mean_squares(np.concatenate([np.tensordot(part, sums, 1) for part in parts]))
+    return np.stack([found.between, found.within], axis=1)[None, None]
 
 
 def _log_f_ratios(
@@ -146,7 +152,7 @@ def _log_f_ratios(
     pieces = [edges.isel(band=slice(at, at + step)) for at in range(0, edges.sizes["band"], step)]
     variances = xr.concat([band_variance(scatter, e, rate, coefs, **form) for e in pieces], "band")
     logs = xr.ufuncs.log(variances.where(variances > 0))
-    return logs.isel(part=0) - logs.isel(part=1)
+    return logs.sel(part="between", drop=True) - logs.sel(part="within", drop=True)
 
 
 def _widened(critical: xr.DataArray, speakers: xr.DataArray) -> xr.DataArray:

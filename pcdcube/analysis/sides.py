@@ -12,6 +12,7 @@ from pcdcube.kernels.means import average_cells
 from pcdcube.labels import Selection, clean_label, format_selection, parse_selection
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, Result, speaker_facts
+from pcdcube.schema.samples import without_sample_coords
 
 ContextWeights = Literal["equal", "tokens"]
 
@@ -23,6 +24,49 @@ class Sides(NamedTuple):
     questioned: xr.Dataset
     #: What a result records of the choice: `known`, `questioned` and `same_session`.
     attrs: dict[str, Any]
+
+    @property
+    def cubes(self) -> tuple[xr.Dataset, xr.Dataset]:
+        return self.known, self.questioned
+
+
+class Copies(NamedTuple):
+    """The trials in which a token would meet itself, or its own copy on another channel."""
+
+    #: The known and the questioned token of each, numbered over (speaker, repeat).
+    rows: np.ndarray
+    columns: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Copies":
+        return cls(np.empty(0, np.intp), np.empty(0, np.intp))
+
+    @classmethod
+    def between(cls, known: xr.Dataset, questioned: xr.Dataset, same_session: bool) -> "Copies":
+        """Match the sides' labels of speaker and repeat."""
+        if not same_session:
+            return cls.none()
+        rows, columns = (
+            pd.MultiIndex.from_product([side.speaker.values, side["repeat"].values])
+            for side in (known, questioned)
+        )
+        partner = columns.get_indexer(rows)
+        return cls(np.flatnonzero(partner >= 0), partner[partner >= 0])
+
+    def take(self, rows: np.ndarray, columns: np.ndarray) -> "Copies":
+        """Renumber for a matrix that keeps these rows and columns, in this order."""
+        row = pd.Index(rows).get_indexer(self.rows)
+        column = pd.Index(columns).get_indexer(self.columns)
+        kept = (row >= 0) & (column >= 0)
+        return Copies(row[kept], column[kept])
+
+    def blank(self, scores: np.ndarray, rows: slice, columns: slice) -> None:
+        """Put NaN at the copies within `scores` (slice, row, column), a window on the trials."""
+        if len(self.rows):
+            _, height, width = scores.shape
+            row, column = self.rows - rows.start, self.columns - columns.start
+            inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+            scores[:, row[inside], column[inside]] = np.nan
 
 
 def select(cube: xr.Dataset, selection: Selection) -> xr.Dataset:
@@ -88,21 +132,28 @@ def require_context_weights(context_weights: str) -> None:
 
 
 def vowel_means(cube: xr.Dataset, context_weights: ContextWeights = "equal") -> xr.DataArray:
-    """Average each vowel's filled contexts, lazily and in float64.
+    """Return the cepstra over (speaker, session, repeat, channel, vowel, coef)."""
+    cube = as_cube(cube)
+    return mean_over_contexts(cube.lpcc, cube.n_tokens, context_weights)
 
-    Returns the cepstra over (speaker, session, repeat, channel, vowel, coef), chunked along
-    speaker only; NaN where a vowel has no token.
+
+def mean_over_contexts(
+    values: xr.DataArray, n_tokens: xr.DataArray, context_weights: ContextWeights
+) -> xr.DataArray:
+    """Average `values` (*CELL_DIMS, feature) over each vowel's filled contexts, lazily.
+
+    The result is float64 and chunked along speaker only; NaN where a vowel has no token.
     """
     require_context_weights(context_weights)
-    cube = as_cube(cube)
-    cells = da.asarray(cube.lpcc.data).rechunk(dict.fromkeys(range(1, 7), -1))
+    cells = da.asarray(values.data).rechunk(dict.fromkeys(range(1, values.ndim), -1))
     inputs: list[Any] = [cells, "sorcvxk"]
     if context_weights == "tokens":
-        inputs += [da.asarray(cube.n_tokens.data).rechunk(cells.chunks[:-1]), "sorcvx"]
+        inputs += [da.asarray(n_tokens.data).rechunk(cells.chunks[:-1]), "sorcvx"]
     meta = np.empty((0,) * 6)
     means = da.blockwise(average_cells, "sorcvk", *inputs, concatenate=True, meta=meta)
-    coords = {name: c for name, c in cube.lpcc.coords.items() if "context" not in c.dims}
-    return xr.DataArray(means, coords, (*CELL_DIMS[:-1], "coef"), name="lpcc")
+    labels = without_sample_coords(values).coords
+    coords = {name: c for name, c in labels.items() if "context" not in c.dims}
+    return xr.DataArray(means, coords, [d for d in values.dims if d != "context"], values.name)
 
 
 def trial_coords(sides: Sides) -> dict[Any, xr.Variable]:
@@ -112,28 +163,6 @@ def trial_coords(sides: Sides) -> dict[Any, xr.Variable]:
         for name in ("speaker", "repeat", *speaker_facts(side)):
             coords[f"{role}_{name}"] = xr.Variable(f"{role}_{side[name].dims[0]}", side[name].data)
     return coords
-
-
-def own_copies(sides: Sides) -> tuple[np.ndarray, np.ndarray]:
-    """Find the known and questioned tokens, numbered over (speaker, repeat), that are the same."""
-    if not sides.attrs["same_session"]:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    known, questioned = (
-        pd.MultiIndex.from_product([side.speaker.values, side["repeat"].values])
-        for side in (sides.known, sides.questioned)
-    )
-    columns = questioned.get_indexer(known)
-    return np.flatnonzero(columns >= 0), columns[columns >= 0]
-
-
-def blank_copies(
-    scores: np.ndarray, copies: tuple[np.ndarray, ...], rows: slice, columns: slice
-) -> None:
-    """Put NaN at the `copies` within `scores` (slice, row, column), a window on the trials."""
-    if len(copies[0]):
-        row, column = copies[0] - rows.start, copies[1] - columns.start
-        inside = (row >= 0) & (row < scores.shape[1]) & (column >= 0) & (column < scores.shape[2])
-        scores[:, row[inside], column[inside]] = np.nan
 
 
 def drop_selected(result: Result, cube: xr.Dataset) -> Result:

@@ -1,6 +1,6 @@
 """F-ratios: the variance between speakers over the variance within them."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -22,6 +22,15 @@ from pcdcube.schema.stamps import stamp
 Observations = Literal["tokens", "sessions"]
 
 _BANDS_AT_ONCE = 4096
+
+
+class MeanSquares(NamedTuple):
+    """The two covariance matrices of a one-way analysis of variance by speaker, and its counts."""
+
+    between: np.ndarray
+    within: np.ndarray
+    n_speakers: np.ndarray
+    n_observations: np.ndarray
 
 
 def fratio(
@@ -103,24 +112,25 @@ def scatter_matrices(
     tokens = tokens.transpose("speaker", "session", "repeat", ..., feature)
     kept = tokens.dims[3:-1]
     data = da.asarray(tokens.data).rechunk(dict.fromkeys(range(1, tokens.ndim), -1))
-    side = data.shape[-1] + 1
-    partial = data.map_blocks(
-        partial_scatter,
-        observations,
-        chunks=((1,) * data.numblocks[0], 2, side, *data.shape[3:-1], side),
-        meta=np.empty((0,) * data.ndim),
+    width = data.shape[-1]
+    chunks = ((1,) * data.numblocks[0], *data.shape[3:-1], 2, width + 1, width + 1)
+    meta = np.empty((0,) * data.ndim)
+    partial = data.map_blocks(partial_scatter, observations, chunks=chunks, meta=meta)
+    between, within, n_speakers, n_observations = da.apply_gufunc(
+        mean_squares,
+        "(part,a,b)->(row,column),(row,column),(),()",
+        partial.sum(axis=0, split_every=32),
+        output_sizes={"row": width, "column": width},
+        meta=tuple(np.empty(0, dtype) for dtype in (float, float, np.int64, np.int64)),
     )
-    sums = partial.sum(axis=0, split_every=32)
-    scatter = sums.map_blocks(scatter_covariances, meta=np.empty((0,) * sums.ndim))
-    dims = ("row", *kept, "column")
     coords = {name: c for name, c in tokens.coords.items() if set(c.dims) <= set(kept)}
     variables = {
-        "between": (dims, scatter[0, 1:, ..., 1:]),
-        "within": (dims, scatter[1, 1:, ..., 1:]),
-        "n_speakers": (kept, scatter[1, 0, ..., 0].astype(np.int64)),
-        "n_observations": (kept, scatter[0, 0, ..., 0].astype(np.int64)),
+        "between": ((*kept, "row", "column"), between),
+        "within": ((*kept, "row", "column"), within),
+        "n_speakers": (kept, n_speakers),
+        "n_observations": (kept, n_observations),
     }
-    return xr.Dataset(variables, coords).transpose(..., "row", "column")
+    return xr.Dataset(variables, coords)
 
 
 def band_variance(
@@ -142,23 +152,27 @@ def band_variance(
 
 
 def partial_scatter(tokens: np.ndarray, observations: Observations) -> np.ndarray:
-    """Reduce one chunk of speakers to sums (1, 2, row, ..., column) that add across chunks."""
+    """Reduce one chunk of speakers to its `scatter_sums` (1, ..., 2, row, column), which add up."""
     if observations == "sessions":
         tokens = average_cells(np.moveaxis(tokens, 2, -2))[:, :, None]
     speakers, sessions, repeats, *kept, width = tokens.shape
     sums = scatter_sums(tokens.reshape(speakers, sessions * repeats, int(np.prod(kept)), width))
-    return np.moveaxis(sums, 0, 2).reshape(1, 2, width + 1, *kept, width + 1)
+    return sums.reshape(1, *kept, *sums.shape[1:])
 
 
-def scatter_covariances(sums: np.ndarray) -> np.ndarray:
-    """Turn the sums into covariances in the same layout, with the counts left in the corners."""
-    result = sums.copy()
-    between, within = np.moveaxis(result, 1, -2)
-    tokens, speakers = between[..., :1, :1], within[..., :1, :1]
-    between[..., 1:, 1:] -= between[..., 1:, :1] * between[..., :1, 1:] / np.maximum(tokens, 1)
-    for scatter, freedom in ((between, speakers - 1), (within, tokens - speakers)):
-        scatter[..., 1:, 1:] /= np.where(freedom > 0, freedom, np.nan)
-    return result
+def mean_squares(sums: np.ndarray) -> MeanSquares:
+    """Finish `scatter_sums` (..., 2, row, column). The symbols are those of `fratio`."""
+    of_means, of_deviations = np.moveaxis(sums, -3, 0)
+    n, speakers = of_means[..., :1, :1], of_deviations[..., :1, :1]
+    total, squares = of_means[..., 1:, :1], of_means[..., 1:, 1:]
+    # sum n_i (m_i - m)(m_i - m)' = sum n_i m_i m_i' - (sum n_i m_i)(sum n_i m_i)' / n
+    between = squares - total * total.mT / np.maximum(n, 1)
+    return MeanSquares(
+        between=between / np.where(speakers > 1, speakers - 1, np.nan),
+        within=of_deviations[..., 1:, 1:] / np.where(n > speakers, n - speakers, np.nan),
+        n_speakers=speakers[..., 0, 0].astype(np.int64),
+        n_observations=n[..., 0, 0].astype(np.int64),
+    )
 
 
 def _traces(covariance: np.ndarray, lo: np.ndarray, hi: np.ndarray, **form: Any) -> np.ndarray:

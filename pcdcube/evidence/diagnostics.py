@@ -1,7 +1,7 @@
 """Checks of distances and likelihood ratios (Kinoshita, Osanai & Clermont 2018, sections 2.5-3).
 
 Each reduces the four trial dimensions lazily, and keeps any others. Of a large corpus it uses
-every same-speaker trial, and a seeded sample of the different-speaker ones.
+every same-speaker trial, and a seeded draw of the different-speaker ones.
 """
 
 import itertools
@@ -16,9 +16,11 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError, require_choice
 from pcdcube.evidence.models.distributions import FAMILIES, fit_distribution
-from pcdcube.evidence.sweep.evaluation import trial_array
 from pcdcube.evidence.trials.calibration import fit_fusion
-from pcdcube.evidence.trials.metrics import LN10, measure
+from pcdcube.evidence.trials.labelling import trial_array
+from pcdcube.evidence.trials.metrics import LN10, cllr_cost, measure
+from pcdcube.evidence.trials.tiles import split_classes
+from pcdcube.labels import natural_order
 from pcdcube.schema.dimensions import label_array
 from pcdcube.schema.stamps import inherited_attrs, stamp
 
@@ -44,11 +46,11 @@ def distribution_fits(distances: xr.DataArray | xr.Dataset) -> xr.Dataset:
     >>> distribution_fits(d).aic.dims
     ('vowel', 'band', 'trial_kind', 'distribution')
     """
-    sample = _Sample.of(distances, "pcd")
+    pairs = _Pairs.of(distances, "pcd")
     labels = {"trial_kind": TRIAL_KINDS, "distribution": label_array(FAMILIES)}
-    result = sample.reduce(_fits, ["aic", "bic", "n_trials"], labels)
+    result = pairs.reduce(_fits, ["aic", "bic", "n_trials"], labels)
     result["n_trials"] = result.n_trials.isel(distribution=0, drop=True).astype(np.int64)
-    return stamp(result, "distribution_fits", sample.attrs)
+    return stamp(result, "distribution_fits", pairs.attrs)
 
 
 def lr_correlations(log10_lr: xr.DataArray | xr.Dataset) -> xr.Dataset:
@@ -62,13 +64,13 @@ def lr_correlations(log10_lr: xr.DataArray | xr.Dataset) -> xr.Dataset:
     >>> lr_correlations(pc.likelihood_ratios(d)).band_pair.values.tolist()
     ['subF1 & subF2', 'subF1 & subF3', 'subF2 & subF3']
     """
-    sample = _Sample.of(log10_lr, "log10_lr")
-    if sample.scores.sizes.get("band", 1) < 2:
+    pairs = _Pairs.of(log10_lr, "log10_lr")
+    if pairs.scores.sizes.get("band", 1) < 2:
         raise PcdcubeError("Correlations need the likelihood ratios of two or more bands.")
-    pairs = map(" & ".join, itertools.combinations(sample.scores.band.values, 2))
-    labels = {"trial_kind": TRIAL_KINDS, "band_pair": label_array(pairs)}
-    result = sample.reduce(_correlations, ["correlation"], labels, together=("band",))
-    return stamp(result, "lr_correlations", sample.attrs)
+    names = map(" & ".join, itertools.combinations(pairs.scores.band.values, 2))
+    labels = {"trial_kind": TRIAL_KINDS, "band_pair": label_array(names)}
+    result = pairs.reduce(_correlations, ["correlation"], labels, together=("band",))
+    return stamp(result, "lr_correlations", pairs.attrs)
 
 
 def calibration_check(log10_lr: xr.DataArray | xr.Dataset, *, seed: int = 0) -> xr.Dataset:
@@ -82,9 +84,9 @@ def calibration_check(log10_lr: xr.DataArray | xr.Dataset, *, seed: int = 0) -> 
     >>> bool((check.cllr_after < check.cllr_before).all())
     True
     """
-    sample = _Sample.of(log10_lr, "log10_lr")
-    result = sample.reduce(_calibrated_costs, ["cllr_before", "cllr_after"], {}, seed=seed)
-    return stamp(result, "calibration_check", sample.attrs, halving_seed=seed)
+    pairs = _Pairs.of(log10_lr, "log10_lr")
+    result = pairs.reduce(_calibrated_costs, ["cllr_before", "cllr_after"], {}, seed=seed)
+    return stamp(result, "calibration_check", pairs.attrs, halving_seed=seed)
 
 
 def removal_check(
@@ -109,8 +111,8 @@ def removal_check(
     (5, 1, 10)
     """
     require_choice("model", model, FAMILIES)
-    sample = _Sample.of(distances, "pcd")
-    speakers = np.unique(sample.known[sample.same])
+    pairs = _Pairs.of(distances, "pcd")
+    speakers = np.unique(pairs.known[pairs.is_same])
     if not (1 <= removed <= len(speakers) - 2 and 1 <= removals <= MAX_REMOVALS):
         raise PcdcubeError(
             f"Cannot remove {removed} of {len(speakers)} speakers {removals} times: two speakers "
@@ -120,13 +122,13 @@ def removal_check(
     sets = [rng.choice(speakers, removed, replace=False) for _ in range(removals)]
     names = ["cllr_seen", "cllr_unseen", "log10_lr_shift"]
     labels = {"removal": np.arange(1, removals + 1)}
-    left_out = [sample.pairs_with(chosen) for chosen in sets]
-    result = sample.reduce(_removal_costs, names, labels, left_out=left_out, model=model)
+    left_out = [pairs.involving(chosen) for chosen in sets]
+    result = pairs.reduce(_removal_costs, names, labels, left_out=left_out, model=model)
     settings = {"model": model, "speakers_removed": removed, "removal_seed": seed}
-    return stamp(result, "removal_check", sample.attrs, **settings)
+    return stamp(result, "removal_check", pairs.attrs, **settings)
 
 
-class _Sample(NamedTuple):
+class _Pairs(NamedTuple):
     """Scores over (..., pair, repeats), and each pair's two speakers as numbers."""
 
     scores: xr.DataArray
@@ -135,11 +137,16 @@ class _Sample(NamedTuple):
     attrs: dict[str, Any]
 
     @classmethod
-    def of(cls, data: xr.DataArray | xr.Dataset, name: str) -> "_Sample":
+    def of(cls, data: xr.DataArray | xr.Dataset, name: str) -> "_Pairs":
         trials = trial_array(data, name)
+        for dim in ("known_speaker", "questioned_speaker"):  # so that draws go by label
+            if (ordered := natural_order(trials[dim].values)) != list(trials[dim].values):
+                trials = trials.sel({dim: ordered})
         labels = np.concatenate([trials.known_speaker, trials.questioned_speaker])
-        known, questioned = np.split(pd.factorize(labels, sort=True)[0], [trials.shape[-4]])
-        partners = _partners(known, questioned, trials.shape[-3] * trials.shape[-1])
+        numbers, _ = pd.factorize(labels, sort=True)
+        known, questioned = np.split(numbers, [trials.sizes["known_speaker"]])
+        repeats = trials.sizes["known_repeat"] * trials.sizes["questioned_repeat"]
+        partners = _partners(known, questioned, repeats)
         kept = trials.dims[:-4]
         coords = {n: c.variable for n, c in trials.coords.items() if set(c.dims) <= set(kept)}
         paired = _paired(da.asarray(trials.data), partners)
@@ -148,10 +155,10 @@ class _Sample(NamedTuple):
         return cls(scores, first, questioned[partners].ravel(), inherited_attrs(trials))
 
     @property
-    def same(self) -> np.ndarray:
+    def is_same(self) -> np.ndarray:
         return self.known == self.questioned
 
-    def pairs_with(self, speakers: np.ndarray) -> np.ndarray:
+    def involving(self, speakers: np.ndarray) -> np.ndarray:
         return np.flatnonzero(np.isin(self.known, speakers) | np.isin(self.questioned, speakers))
 
     def reduce(
@@ -162,13 +169,13 @@ class _Sample(NamedTuple):
         together: tuple[str, ...] = (),
         **options: Any,
     ) -> xr.Dataset:
-        """Call check(scores, same) on each slice; it returns values over (name, *labels)."""
+        """Call check(scores, is_same) on each slice; it returns values over (name, *labels)."""
         core = [*together, "pair", "repeats"]
         sizes = {"name": len(names)} | {dim: len(values) for dim, values in labels.items()}
         values = xr.apply_ufunc(
             check,
             self.scores.chunk({dim: -1 if dim in core else 1 for dim in self.scores.dims}),
-            kwargs={"same": self.same, **options},
+            kwargs={"is_same": self.is_same, **options},
             input_core_dims=[core],
             output_core_dims=[list(sizes)],
             vectorize=True,
@@ -210,29 +217,25 @@ def _paired_block(trials: np.ndarray, partners: np.ndarray) -> np.ndarray:
     return chosen.reshape(*trials.shape[:-4], partners.size, -1)
 
 
-def _by_kind(scores: np.ndarray, same: np.ndarray) -> list[np.ndarray]:
-    return [part[~np.isnan(part)] for part in (scores[same], scores[~same])]
-
-
-def _fits(distances: np.ndarray, same: np.ndarray) -> np.ndarray:
-    found = np.full((3, 2, len(FAMILIES)), np.nan)
-    for kind, values in enumerate(_by_kind(distances, same)):
-        found[2, kind] = len(values)
+def _fits(distances: np.ndarray, is_same: np.ndarray) -> np.ndarray:
+    aic, bic, n_trials = found = np.full((3, len(TRIAL_KINDS), len(FAMILIES)), np.nan)
+    for kind, values in enumerate(split_classes(distances, is_same)):
+        n_trials[kind] = len(values)
         if len(values) > 1:
             fits = [fit_distribution(values, model) for model in FAMILIES]
-            found[:2, kind] = [fit.aic for fit in fits], [fit.bic for fit in fits]
+            aic[kind], bic[kind] = [fit.aic for fit in fits], [fit.bic for fit in fits]
     return found
 
 
-def _correlations(log10_lr: np.ndarray, same: np.ndarray) -> np.ndarray:
-    kinds = (log10_lr[:, chosen].reshape(len(log10_lr), -1) for chosen in (same, ~same))
+def _correlations(log10_lr: np.ndarray, is_same: np.ndarray) -> np.ndarray:
+    kinds = (log10_lr[:, chosen].reshape(len(log10_lr), -1) for chosen in (is_same, ~is_same))
     matrices = np.array([pd.DataFrame(trials.T).corr(min_periods=3) for trials in kinds])
     return matrices[None, :, *np.triu_indices(len(log10_lr), 1)]
 
 
-def _calibrated_costs(log10_lr: np.ndarray, same: np.ndarray, seed: int) -> np.ndarray:
+def _calibrated_costs(log10_lr: np.ndarray, is_same: np.ndarray, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    halves = (np.array_split(rng.permutation(kind), 2) for kind in _by_kind(log10_lr, same))
+    halves = (np.array_split(rng.permutation(kind), 2) for kind in split_classes(log10_lr, is_same))
     trained, tested = zip(*halves, strict=True)
     with suppress(PcdcubeError):  # there is no trial of one kind, or an infinite LR
         calibrated = map(fit_fusion(*trained).log10_lr, tested)
@@ -241,42 +244,42 @@ def _calibrated_costs(log10_lr: np.ndarray, same: np.ndarray, seed: int) -> np.n
 
 
 def _removal_costs(
-    distances: np.ndarray, same: np.ndarray, left_out: list[np.ndarray], model: str
+    distances: np.ndarray, is_same: np.ndarray, left_out: list[np.ndarray], model: str
 ) -> np.ndarray:
     if not (distances > 0).any():
         return np.full((3, len(left_out)), np.nan)
-    points, everyone, tested = _binned(distances, same, left_out)
+    points, everyone, tested = _binned(distances, is_same, left_out)
     family = FAMILIES[model]
 
-    def log_lr(counts: np.ndarray) -> np.ndarray:
+    def log10_lr(counts: np.ndarray) -> np.ndarray:
         fits = family.fit(points, counts / counts.sum(axis=-1, keepdims=True))
-        densities = family.log_pdf(points, fits[..., :1], fits[..., 1:])
-        return densities[..., :1, :] - densities[..., 1:, :]
+        same, different = np.split(family.log_pdf(points, *np.split(fits, 2, axis=-1)), 2, axis=-2)
+        return (same - different) / LN10
 
     def mean(values: np.ndarray) -> np.ndarray:
+        """Average over the tested trials of each kind, and then over the two kinds."""
         sums = np.where(tested > 0, values * tested, 0).sum(axis=-1)
         return (sums / tested.sum(axis=-1)).mean(axis=-1)
 
     with np.errstate(all="ignore"):  # too few trials give NaN
-        seen, unseen = log_lr(everyone), log_lr(everyone - tested)
-        costs = [mean(np.logaddexp(0, lr * [[-1], [1]])) / np.log(2) for lr in (seen, unseen)]
-        return np.array([*costs, mean(abs(unseen - seen)) / LN10])
+        seen, unseen = log10_lr(everyone), log10_lr(everyone - tested)
+        costs = [mean(cllr_cost(lr, TRIAL_KINDS[:, None] == "same")) for lr in (seen, unseen)]
+        return np.array([*costs, mean(abs(unseen - seen))])
 
 
 def _binned(
-    distances: np.ndarray, same: np.ndarray, subsets: list[np.ndarray]
+    distances: np.ndarray, is_same: np.ndarray, subsets: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return bins' centres, and the counts over (kind, bin) of all pairs and of each subset."""
     steps = np.round(np.log(np.where(distances > 0, distances, np.nan)) * _BINS_PER_E)
     first, count = np.nanmin(steps), int(np.nanmax(steps) - np.nanmin(steps)) + 1
-    bins = np.nan_to_num(steps - first + count * ~same[:, None], nan=2 * count).astype(np.intp)
-    counts = np.array(
-        [np.bincount(bins[pairs].ravel(), minlength=2 * count + 1) for pairs in (..., *subsets)]
-    )
-    counts = counts[:, :-1].reshape(-1, 2, count)
-    used = np.flatnonzero(counts[0].any(axis=0))
-    return (
-        np.exp((first + used.astype(float)) / _BINS_PER_E),
-        counts[0][:, used],
-        counts[1:, :, used],
-    )
+    # One run of bins for each kind of trial, and then one bin for the missing ones.
+    bins = np.nan_to_num(steps - first + count * ~is_same[:, None], nan=2 * count).astype(np.intp)
+
+    def counts(chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(chosen.ravel(), minlength=2 * count + 1)[:-1].reshape(2, count)
+
+    everyone = counts(bins)
+    used = np.flatnonzero(everyone.any(axis=0))
+    centres = np.exp((first + used.astype(float)) / _BINS_PER_E)
+    return centres, everyone[:, used], np.array([counts(bins[pairs])[:, used] for pairs in subsets])

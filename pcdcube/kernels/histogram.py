@@ -35,7 +35,9 @@ def _bin_centres(bits: np.ndarray, dropped_bits: int) -> np.ndarray:
 
 
 @kernel
-def count(scores: np.ndarray, bins: np.ndarray, total: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def add_to_bins(
+    scores: np.ndarray, bins: np.ndarray, total: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Add each slice of C-ordered float32 scores (slice, row, column) to `bins`.
 
     If that completes a slice of `total` scores, `bins` is emptied into the centres and counts of

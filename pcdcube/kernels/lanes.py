@@ -6,13 +6,16 @@ Each function below is a numba intrinsic; call it from a kernel, without the fir
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-#: LLVM splits the vector into whatever the processor has. numba caches kernels by processor.
-LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
+# The features that numba compiles for, by which it also keys its cache: no two widths meet there.
+# LLVM splits a vector into the registers that it has, and obeys the last mention of a feature. So
+# NUMBA_CPU_NAME=generic gives 16 lanes, and with NUMBA_CPU_FEATURES=+avx512f,-avx512f 32 on AVX2.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 32 if "+avx512f" in _FEATURES else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

@@ -52,7 +52,7 @@ def _merge_blocks(differents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         total_s, total_d = last_s, last_d
         for block in range(np.uintp(1), np.uintp(before)):
             s, d = sames[block], differents[block]
-            rises = (last_s * d < s * last_d) | (last_s == 0)
+            rises = (last_s * d < s * last_d) | (last_s == 0)  # last_s / last_d < s / d
             top += np.uintp(rises)
             total_s, total_d = total_s * (not rises) + s, total_d * (not rises) + d
             sames[top], differents[top], last_s, last_d = total_s, total_d, s, d
@@ -75,9 +75,9 @@ def discrimination(same: np.ndarray, different: np.ndarray, counts: np.ndarray) 
         cost, miss, false_alarm = 0.0, 0.0, 1.0
         for block in range(len(sames)):
             s, d = sames[block] / n_same, differents[block] / n_different
-            if s > 0 and d > 0:
+            if s > 0 and d > 0:  # the Cllr cost of the block's trials at its own LR, s / d
                 cost += s * math.log2(1 + d / s) + d * math.log2(1 + s / d)
-            if miss <= false_alarm and s + d > 0:
+            if miss <= false_alarm and s + d > 0:  # where the hull meets miss = false alarm
                 result[row, 1] = miss + s * (false_alarm - miss) / (s + d)
             miss, false_alarm = miss + s, false_alarm - d
         result[row, 0] = cost / 2

@@ -12,7 +12,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from pcdcube.kernels.jit import kernel, ordered_kernel
 
-#: `fold_sums` multiplies this many mantissas at most, which keeps their product finite.
+#: `add_sums_by_fold` multiplies this many mantissas at most, so their product stays finite.
 MOST_COLUMNS = 1008
 
 
@@ -81,7 +81,8 @@ def point_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def cost_sums(log_lr: np.ndarray, counts: np.ndarray, truth: int) -> np.ndarray:
     """Return n, and the sums of cost in nats, of correct decisions and of log LR, for each row.
 
-    `truth` is 1 for same-speaker trials and -1 for different-speaker ones.
+    `truth` is 1 for same-speaker trials and -1 for different-speaker ones. A trial's cost is
+    log(1 + LR ** -truth): the fast form of `metrics.cllr_cost`.
     """
     sums = np.empty((len(log_lr), 4))
     sign = np.float32(truth)
@@ -101,7 +102,7 @@ def cost_sums(log_lr: np.ndarray, counts: np.ndarray, truth: int) -> np.ndarray:
 
 
 @kernel
-def fold_sums(
+def add_sums_by_fold(
     scores: np.ndarray, row_fold: np.ndarray, column_fold: np.ndarray, sums: np.ndarray
 ) -> None:
     """Add n, sum x and sum log x of scores (slice, row, column) to sums (slice, fold, fold, 3).

@@ -2,7 +2,9 @@
 
 On each canonical axis a known value u and a questioned value v have variances a and b, which
 depend on their numbers of tokens, and covariance r if they share a speaker. Given u, v is then
-normal with mean r u / a and variance b - r r / a. The LR is that density over v's own.
+normal with mean r u / a and variance b - r r / a. The LR is that density over v's own:
+
+    log LR = sum over axes of log N(v; r u / a, b - r r / a) - log N(v; 0, b)
 """
 
 import numpy as np
@@ -35,7 +37,8 @@ def score_folds(
     Fold f has the rows from `row_edges[f]` up to the next edge, and the columns likewise. `known`
     and `questioned` are (other side's fold, feature + 1, sample): centred features, then
     1 / tokens. `projections` is (model, band, side, axis, feature), `correlations` (model, band,
-    axis), and `variances` (model, band, side, 2, axis): of an endless sample and of one token.
+    axis), and `variances` (model, band, side, 2, axis): a sample of n tokens has the variance
+    between + within / n, where `between` is that of speakers and their sessions.
     """
     for a in range(len(model_of)):
         for b in range(len(model_of)):
@@ -73,22 +76,22 @@ def _score_block(
     axes, rows, columns = correlations.shape[1], known.shape[1], questioned.shape[1]
     u, a = np.empty((axes, rows), np.float32), np.empty((axes, rows), np.float32)
     v, b = np.empty((axes, columns), np.float32), np.empty((axes, columns), np.float32)
-    alone, block = np.empty(columns, np.float32), np.empty((bottom - top, columns), np.float32)
+    marginal, block = np.empty(columns, np.float32), np.empty((bottom - top, columns), np.float32)
     for band in range(len(out)):
         _project(known, projections[band, 0], variances[band, 0], u, a)
         _project(questioned, projections[band, 1], variances[band, 1], v, b)
-        alone[:] = 0
+        marginal[:] = 0
         for axis in range(axes):
             r = correlations[band, axis]
             for column in range(columns):
                 value, variance = v[axis, column], b[axis, column]
-                alone[column] += _HALF * (value * value / variance + fast_log(variance))
-            for row in range(rows):  # from here on: v's predicted mean, and the variance saved
+                marginal[column] += _HALF * (value * value / variance + fast_log(variance))
+            for row in range(rows):  # from here on: r u / a in u, and r r / a in a
                 gain = r / a[axis, row]
                 u[axis, row] *= gain
                 a[axis, row] = r * gain
         for axis in range(0, axes, GROUP):
-            _add_group(u, a, v, b, axis, alone, block)
+            _add_group(u, a, v, b, axis, marginal, block)
         for row in range(np.uintp(bottom - top)):
             for column in range(np.uintp(right - left)):
                 out[band, np.uintp(top) + row, np.uintp(left) + column] = block[row, column]
@@ -104,10 +107,10 @@ def _project(
 ) -> None:
     axes, width = projection.shape
     for axis in range(axes):
-        endless, token = parts[0, axis], parts[1, axis]
+        between, within = parts[0, axis], parts[1, axis]
         for sample in range(samples.shape[1]):
             values[axis, sample] = 0
-            variances[axis, sample] = endless + token * samples[width, sample]
+            variances[axis, sample] = between + within * samples[width, sample]
         for feature in range(width):
             weight = projection[axis, feature]
             for sample in range(samples.shape[1]):
@@ -117,24 +120,28 @@ def _project(
 @kernel
 def _add_group(
     means: np.ndarray,
-    saved: np.ndarray,
+    explained: np.ndarray,
     v: np.ndarray,
     b: np.ndarray,
     axis: int,
-    alone: np.ndarray,
+    marginal: np.ndarray,
     out: np.ndarray,
 ) -> None:
     x, y, z = np.uintp(axis), np.uintp(axis + 1), np.uintp(axis + 2)
     for row in range(len(out)):
         mean_x, mean_y, mean_z = means[x, row], means[y, row], means[z, row]
-        saved_x, saved_y, saved_z = saved[x, row], saved[y, row], saved[z, row]
+        explained_x, explained_y, explained_z = (
+            explained[x, row],
+            explained[y, row],
+            explained[z, row],
+        )
         for column in range(out.shape[1]):
-            miss_x, spread_x = v[x, column] - mean_x, b[x, column] - saved_x
-            miss_y, spread_y = v[y, column] - mean_y, b[y, column] - saved_y
-            miss_z, spread_z = v[z, column] - mean_z, b[z, column] - saved_z
-            pair = spread_x * spread_y
-            misses = (miss_x * miss_x * spread_y + miss_y * miss_y * spread_x) * spread_z
-            volume = pair * spread_z
-            cost = (misses + miss_z * miss_z * pair) / volume + fast_log(volume)
-            so_far = out[row, column] if axis else alone[column]
+            error_x, var_x = v[x, column] - mean_x, b[x, column] - explained_x
+            error_y, var_y = v[y, column] - mean_y, b[y, column] - explained_y
+            error_z, var_z = v[z, column] - mean_z, b[z, column] - explained_z
+            pair = var_x * var_y
+            squares = (error_x * error_x * var_y + error_y * error_y * var_x) * var_z
+            determinant = pair * var_z
+            cost = (squares + error_z * error_z * pair) / determinant + fast_log(determinant)
+            so_far = out[row, column] if axis else marginal[column]
             out[row, column] = so_far - _HALF * cost

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
+from pcdcube.analysis.distance import plan_of
 from tests.oracles import KNOWN, QUESTIONED, SIDES, context_means, quadrature_pcd
 
 BANDS = [(0, 300), (1900, 2400), (1000, 1005), (300, 3400), (0, 4000)]
@@ -96,3 +97,9 @@ def test_distances_mix_with_other_lazy_arrays_and_survive_pickling(cube):
     d = pc.pcd(cube, BANDS, **SIDES)
     both = xr.Dataset({"d": d, "twice": pickle.loads(pickle.dumps(d)) * 2}).compute()
     xr.testing.assert_equal(both.d * 2, both.twice)
+
+
+def test_only_untouched_distances_keep_their_plan(cube):
+    d = pc.pcd(cube, BANDS, **SIDES)
+    assert plan_of(d) is not None
+    assert all(plan_of(x) is None for x in (d * 2, d.isel(band=[0]), d.T, d.compute()))

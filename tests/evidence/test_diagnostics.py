@@ -83,3 +83,12 @@ def test_a_slice_without_trials_gives_nan(distances):
     assert not diagnostics.removal_check(empty, removals=2).cllr_seen.count()
     assert not diagnostics.calibration_check(log10_lr).cllr_after.count()
     assert not diagnostics.lr_correlations(log10_lr).correlation.count()
+
+
+def test_draws_do_not_depend_on_the_order_of_speakers(distances, monkeypatch):
+    monkeypatch.setattr(diagnostics, "MOST_TRIALS", 600)
+    log10_lr = pc.likelihood_ratios(distances).compute()
+    turned = log10_lr.isel(known_speaker=slice(None, None, -1)).roll(
+        questioned_speaker=5, roll_coords=True
+    )
+    assert diagnostics.calibration_check(turned).equals(diagnostics.calibration_check(log10_lr))

@@ -14,9 +14,10 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from pcdcube.analysis.distance import Plan, Tokens
-from pcdcube.compute.jobs import box
+from pcdcube.compute.calls import box
 from pcdcube.compute.second_pass import again_after
 from pcdcube.evidence.models.density_ratios import Pooled, ScoreModel
+from pcdcube.evidence.trials.chunks import constant, map_chunks, sum_chunks
 from pcdcube.evidence.trials.metrics import LN10, METRICS, tally_metrics
 from pcdcube.evidence.trials.tally import tally
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials, by_fold, stored_batch
@@ -58,7 +59,7 @@ def planned_metrics(plan: Plan, trials: Trials, model: ScoreModel) -> da.Array:
     return da.blockwise(
         _planned_block,
         "vbm",
-        *(plan.tokens, "v", axes, "vbak", _constant(trials), ""),
+        *(plan.tokens, "v", axes, "vbak", constant(trials), ""),
         model=model,
         new_axes={"m": len(METRICS)},
         align_arrays=False,
@@ -87,16 +88,11 @@ def stored_log10_lr(scores: da.Array, trials: Trials, model: ScoreModel) -> da.A
     if scores.ndim == 4:
         return stored_log10_lr(scores[None], trials, model)[0]
     scores, curves = _fitted(_whole_slices(scores), trials, model)
-    return _map_chunks(partial(_log10_lr_block, model), scores, trials, curves, dtype=np.float32)
+    return map_chunks(partial(_log10_lr_block, model), scores, trials, curves, dtype=np.float32)
 
 
 def _slice_cost(trials: Trials) -> int:
-    return len(trials.row_speaker) * len(trials.column_speaker) + _SLICE_OVERHEAD
-
-
-def _constant(value: Any) -> da.Array:
-    """Put a large argument in the graph once, not in every task."""
-    return da.from_array(box(value, 1), 1, name=f"trials-{da.core.tokenize(value)}").reshape(())
+    return math.prod(trials.shape) + _SLICE_OVERHEAD
 
 
 def _planned_block(
@@ -169,55 +165,17 @@ def _unboxed(function: Callable[[Any], Any], chunk: np.ndarray) -> np.ndarray:
     return box(function(chunk.item()), chunk.ndim)
 
 
-def _map_chunks(
-    function: Callable[..., Any], scores: da.Array, trials: Trials, *curves: da.Array, dtype: Any
-) -> da.Array:
-    """Call function(chunk, its trials, its curves) on each chunk."""
-    axes = tuple(range(scores.ndim))
-    arguments = [scores, axes, _constant(trials), ()]
-    for axis in (-4, -2):
-        arguments += [da.arange(scores.shape[axis], chunks=(scores.chunks[axis],)), (axes[axis],)]
-    for fitted in curves:
-        arguments += [fitted, axes[:-4]]
-    return da.blockwise(
-        partial(_chunk_task, function),
-        axes,
-        *arguments,
-        adjust_chunks=dict.fromkeys(axes, 1) if dtype is object else dict(enumerate(scores.chunks)),
-        align_arrays=False,
-        meta=np.empty((0,) * scores.ndim, dtype),
-    )
-
-
-def _chunk_task(
-    function: Callable[..., Any],
-    chunk: np.ndarray,
-    trials: np.ndarray,
-    known: np.ndarray,
-    questioned: np.ndarray,
-    *curves: np.ndarray,
-) -> np.ndarray:
-    rows, columns = (
-        slice(speakers[0] * repeats, (speakers[-1] + 1) * repeats)
-        for speakers, repeats in ((known, chunk.shape[-3]), (questioned, chunk.shape[-1]))
-    )
-    matrices = chunk.reshape(-1, rows.stop - rows.start, columns.stop - columns.start)
-    result = function(matrices, trials.item().take(rows, columns), *(c.item() for c in curves))
-    return result.reshape((1,) * chunk.ndim if result.dtype == object else chunk.shape)
-
-
 def _summed(
     summarise: Callable[..., Any], scores: da.Array, trials: Trials, *curves: da.Array
 ) -> da.Array:
-    """Summarise every chunk, and add up the summaries of each slice's chunks."""
-    parts = _map_chunks(partial(_summary_block, summarise), scores, trials, *curves, dtype=object)
-    return parts.sum(axis=(-4, -3, -2, -1), dtype=object)
+    """Add up summarise(batch, its curves) over each slice's chunks."""
+    return sum_chunks(partial(_on_batch, summarise), scores, trials, *curves)
 
 
-def _summary_block(
+def _on_batch(
     summarise: Callable[..., Any], matrices: np.ndarray, trials: Trials, *curves: np.ndarray
-) -> np.ndarray:
-    return box(summarise(stored_batch(matrices, trials), *curves), 1)
+) -> Any:
+    return summarise(stored_batch(matrices, trials), *curves)
 
 
 def _log10_lr_block(

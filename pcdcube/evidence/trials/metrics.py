@@ -25,6 +25,31 @@ METRICS = (
 LN10 = math.log(10)
 
 
+def softplus(x: np.ndarray) -> np.ndarray:
+    """Return log(1 + exp(x)) without overflow, and faster than `np.logaddexp`."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
+
+
+def cllr_cost(log10_lr: np.ndarray, is_same: np.ndarray | bool) -> np.ndarray:
+    """Return each trial's cost in bits: log2(1 + 1/LR) if same-speaker, else log2(1 + LR)."""
+    return softplus(np.where(is_same, -log10_lr, log10_lr) * LN10) / math.log(2)
+
+
+def cross_entropy(same: Any, different: Any, prior_log10_odds: np.ndarray) -> np.ndarray:
+    """Return the empirical cross-entropy of log10 LRs at each prior. At even odds it is Cllr.
+
+    ECE = P(same) mean log2(1 + 1 / (odds LR)) + P(different) mean log2(1 + odds LR).
+    """
+
+    def mean_cost(log10_lr: Any, is_same: bool) -> np.ndarray:
+        # Rounding moves a cost by under 0.002 bits, and leaves few distinct values to sum.
+        values, counts = np.unique(np.round(log10_lr, 3), return_counts=True)
+        return cllr_cost(np.add.outer(prior_log10_odds, values), is_same) @ counts / counts.sum()
+
+    p_same = 1 / (1 + 10**-prior_log10_odds)
+    return p_same * mean_cost(same, True) + (1 - p_same) * mean_cost(different, False)
+
+
 def tally_metrics(
     tally: Tally, log_lr: Callable[[np.ndarray], np.ndarray] = lambda scores: scores
 ) -> np.ndarray:
@@ -32,13 +57,21 @@ def tally_metrics(
     same, different = log_lr(tally.same), log_lr(tally.different)
     ranked = np.sort(log_lr(tally.same_as_ranked))
     cllr_min, eer = discrimination(ranked, different, tally.counts).T
-    sums = np.array([cost_sums(same, once_each(same), 1), cost_sums(different, tally.counts, -1)])
-    n = sums[..., 0]
-    cost, correct, mean = np.moveaxis(sums[..., 1:], -1, 0) / np.where(n > 0, n, np.nan)
-    cllr = cost.mean(axis=0) / math.log(2)
+    found, cllr = {"eer": eer}, 0.0
+    for kind, sums in (
+        ("same", cost_sums(same, once_each(same), 1)),
+        ("different", cost_sums(different, tally.counts, -1)),
+    ):
+        n, nats, correct, total_log_lr = sums.T
+        divisor = np.where(n > 0, n, np.nan)
+        cllr += nats / divisor / math.log(2) / 2
+        found[f"n_{kind}"] = n
+        found[f"correct_{kind}"] = correct / divisor
+        found[f"mean_log10_lr_{kind}"] = total_log_lr / divisor / LN10
     # Ties in a histogram can lift Cllr_min a hair above the Cllr of well-calibrated LRs.
     cllr_min = np.minimum(cllr_min, cllr)
-    return np.stack([cllr, cllr_min, cllr - cllr_min, eer, *correct, *(mean / LN10), *n], axis=-1)
+    found |= {"cllr": cllr, "cllr_min": cllr_min, "cllr_cal": cllr - cllr_min}
+    return np.stack([found[name] for name in METRICS], axis=-1)
 
 
 def measure(same_log10_lr: Any, different_log10_lr: Any) -> dict[str, float]:
@@ -54,7 +87,7 @@ def measure(same_log10_lr: Any, different_log10_lr: Any) -> dict[str, float]:
     return dict(zip(METRICS, tally_metrics(exact_tally(same, different))[0].tolist(), strict=True))
 
 
-class Blocks(NamedTuple):
+class PavBlocks(NamedTuple):
     """The steps of the best monotonic calibration, from low scores up."""
 
     #: The lowest score of each block.
@@ -65,7 +98,7 @@ class Blocks(NamedTuple):
 
     @property
     def log10_lr(self) -> np.ndarray:
-        """Each block's calibrated value; infinite where a block holds one class."""
+        """Each block's log10 P(block | same) / P(block | different); infinite with one class."""
         with np.errstate(divide="ignore"):
             return np.log10(self.same) - np.log10(self.different)
 
@@ -78,17 +111,18 @@ class Blocks(NamedTuple):
         return np.cumsum([0, *self.same]), np.cumsum([0, *self.different[::-1]])[::-1]
 
 
-def pav(same_scores: Any, different_scores: Any) -> Blocks:
+def fit_pav(same_scores: Any, different_scores: Any) -> PavBlocks:
     """Pool adjacent violators over two classes of scores, where higher favours the same speaker.
 
-    >>> pav([1, 3], [0, 2]).log10_lr
+    >>> fit_pav([1, 3], [0, 2]).log10_lr
     array([-inf,   0.,  inf])
     """
     tally = exact_tally(np.sort(_row(same_scores)), _row(different_scores))
     same, different = pool_violators(tally.same[0], tally.different[0], tally.counts[0])
+    # Each block but the first starts at a same-speaker score: the next after the blocks below it.
     start = np.array([-np.inf, *tally.same[0, np.cumsum(same[:-1]).astype(int)]])
     used = same + different > 0
-    return Blocks(start[used], same[used] / same.sum(), different[used] / different.sum())
+    return PavBlocks(start[used], same[used] / same.sum(), different[used] / different.sum())
 
 
 def _row(scores: Any) -> np.ndarray:

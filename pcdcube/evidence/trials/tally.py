@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcdcube.evidence.trials.tiles import Batch
-from pcdcube.kernels.histogram import BINS, bin_centres, count
+from pcdcube.kernels.histogram import BINS, add_to_bins, bin_centres
 
 Points = tuple[np.ndarray, np.ndarray]
 
@@ -43,7 +43,7 @@ class Tally:
 def tally(batch: Batch) -> Tally:
     """Visit every trial of a batch once."""
     same = batch.empty_same()
-    rows, columns = len(batch.trials.row_speaker), len(batch.trials.column_speaker)
+    rows, columns = batch.trials.shape
     if not (batch.trials.binned and rows * columns):
         different = np.empty((batch.size, rows, columns), np.float32)
         for tile in batch.tiles(same):
@@ -53,7 +53,7 @@ def tally(batch: Batch) -> Tally:
     points: list[Points] = []
     for tile in batch.tiles(same):
         last = (tile.rows.stop, tile.columns.stop) == (rows, columns)
-        points += count(tile.scores, bins, rows * columns * last)
+        points += add_to_bins(tile.scores, bins, total=rows * columns if last else 0)
     return Tally(same, *_padded(points), binned=True)
 
 
@@ -70,8 +70,9 @@ def once_each(scores: np.ndarray) -> np.ndarray:
 
 def merge_points(parts: Sequence[Points]) -> Points:
     """Add up the counts of equal values."""
-    values, places = np.unique(np.concatenate([part[0] for part in parts]), return_inverse=True)
-    return values, np.bincount(places, np.concatenate([part[1] for part in parts]))
+    values, counts = map(np.concatenate, zip(*parts, strict=True))
+    distinct, places = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(places, counts)
 
 
 def _padded(points: Sequence[Points]) -> Points:

@@ -4,12 +4,14 @@ A slice is one vowel and band: a matrix with a row for each known token and a co
 questioned one. Scores are made tile by tile, so no slice is ever held whole.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from pcdcube.kernels.histogram import take_out
@@ -41,23 +43,35 @@ class Trials:
     binned: bool
 
     @classmethod
-    def between(cls, layout: xr.DataArray | xr.Dataset, folds: xr.DataArray) -> "Trials":
-        """Read the trials from the four trial coordinates of `layout`."""
-        rows, columns = (
-            np.repeat(
-                folds.indexes["speaker"].get_indexer(layout[f"{role}_speaker"].values),
-                layout.sizes[f"{role}_repeat"],
-            )
-            for role in ("known", "questioned")
+    def between(
+        cls, layout: xr.DataArray | xr.Dataset, folds: xr.DataArray | None = None
+    ) -> "Trials":
+        """Read the four trial coordinates of `layout`. Without `folds`, there is one fold."""
+        known = np.repeat(layout.known_speaker.values, layout.sizes["known_repeat"])
+        questioned = np.repeat(layout.questioned_speaker.values, layout.sizes["questioned_repeat"])
+        speakers = (
+            pd.Index([*known, *questioned]).unique() if folds is None else folds.indexes["speaker"]
         )
-        binned = len(rows) * len(columns) > EXACT_TRIALS
-        return cls(folds.speaker.values, folds.values, rows, columns, binned)
+        fold = np.zeros(len(speakers), int) if folds is None else folds.values
+        rows, columns = speakers.get_indexer(known), speakers.get_indexer(questioned)
+        return cls(
+            np.asarray(speakers), fold, rows, columns, len(rows) * len(columns) > EXACT_TRIALS
+        )
 
     def take(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> "Trials":
         """Keep these rows and columns, in this order."""
         return replace(
             self, row_speaker=self.row_speaker[rows], column_speaker=self.column_speaker[columns]
         )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.row_speaker), len(self.column_speaker)
+
+    @property
+    def is_same(self) -> np.ndarray:
+        """(row, column): whether a trial is a same-speaker one."""
+        return self.row_speaker[:, None] == self.column_speaker
 
     @cached_property
     def folds(self) -> int:
@@ -73,7 +87,7 @@ class Trials:
 
     @cached_property
     def same(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and columns of the same-speaker trials, by row."""
+        """What ``np.nonzero(is_same)`` gives, without making that matrix."""
         order = np.argsort(self.column_speaker, kind="stable")
         first, last = (
             np.searchsorted(self.column_speaker[order], self.row_speaker, side)
@@ -136,18 +150,24 @@ class Batch:
 
     def tiles(self, same: np.ndarray | None = None) -> Iterator[Tile]:
         """Yield every tile, slice after slice. Given `same`, move same-speaker scores there."""
-        shape = (len(self.trials.row_speaker), len(self.trials.column_speaker))
-        buffer = np.empty(min(_TILE_TRIALS, self.size * shape[0] * shape[1]), np.float32)
-        together = max(1, _TILE_TRIALS // max(1, shape[0] * shape[1]))
+        slice_size = math.prod(self.trials.shape)
+        buffer = np.empty(min(_TILE_TRIALS, self.size * slice_size), np.float32)
+        together = max(1, _TILE_TRIALS // max(1, slice_size))
         for slices in _even_parts(self.size, together if len(self.trials.windows) == 1 else 1):
             for rows, columns, places in self.trials.windows:
                 sizes = [part.stop - part.start for part in (slices, rows, columns)]
-                scores = buffer[: sizes[0] * sizes[1] * sizes[2]].reshape(sizes)
+                scores = buffer[: math.prod(sizes)].reshape(sizes)
                 tile = Tile(scores, slices, rows, columns)
                 self.fill(tile)
                 if same is not None:
                     take_out(scores, *places, same[slices])
                 yield tile
+
+
+def split_classes(scores: np.ndarray, is_same: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the same- and the different-speaker scores, flat and without NaN."""
+    same, different = scores[is_same], scores[~is_same]
+    return same[~np.isnan(same)], different[~np.isnan(different)]
 
 
 def by_fold(folds: np.ndarray, filled: np.ndarray | bool = True) -> np.ndarray:

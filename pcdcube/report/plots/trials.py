@@ -13,13 +13,14 @@ from scipy.special import ndtri
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.models.distributions import fit_distribution
 from pcdcube.evidence.trials import metrics
+from pcdcube.evidence.trials.tiles import Trials, split_classes
 from pcdcube.report import style
 from pcdcube.report.plots.slices import heading, only, quantity, variable
 from pcdcube.report.wording import ratio
 from pcdcube.schema.dimensions import TRIAL_DIMS
 
 #: Labelled trials of one vowel and band, a result that holds them, or (same, different) arrays.
-Trials = xr.DataArray | xr.Dataset | tuple[Any, Any]
+TrialScores = xr.DataArray | xr.Dataset | tuple[Any, Any]
 
 #: A report draws at most this many trials in one plot, by keeping evenly spaced speakers.
 MAX_TRIALS = 4_000_000
@@ -29,16 +30,14 @@ _POINTS = 400
 _DET_TICKS = np.array([0.001, 0.01, 0.1, 1, 5, 20, 50])  # per cent
 
 
-def split_trials(trials: Trials, name: str = "log10_lr") -> tuple[np.ndarray, np.ndarray]:
+def split_trials(trials: TrialScores, name: str = "log10_lr") -> tuple[np.ndarray, np.ndarray]:
     """Return the same- and the different-speaker scores, without the NaNs that mark no trial."""
     if isinstance(trials, tuple):
         same, different = (np.ravel(scores) for scores in trials)
-    else:
-        values = only(variable(trials, name), TRIAL_DIMS)
-        pairs = values.values.transpose(0, 2, 1, 3)
-        matched = values.known_speaker.values[:, None] == values.questioned_speaker.values
-        same, different = pairs[matched].ravel(), pairs[~matched].ravel()
-    return same[~np.isnan(same)], different[~np.isnan(different)]
+        return same[~np.isnan(same)], different[~np.isnan(different)]
+    scores = only(variable(trials, name), TRIAL_DIMS)
+    layout = Trials.between(scores)
+    return split_classes(scores.values.reshape(layout.shape), layout.is_same)
 
 
 def thinned(trials: xr.DataArray) -> xr.DataArray:
@@ -53,7 +52,7 @@ def thinned(trials: xr.DataArray) -> xr.DataArray:
 
 @style.styled()
 def score_distributions(
-    scores: Trials, models: str | Sequence[str] = "gamma", *, ax: Axes | None = None
+    scores: TrialScores, models: str | Sequence[str] = "gamma", *, ax: Axes | None = None
 ) -> Axes:
     """Draw histograms of same- and different-speaker distances, with fitted densities.
 
@@ -90,7 +89,7 @@ def score_distributions(
 
 
 @style.styled()
-def tippett(trials: Trials, *, ax: Axes | None = None) -> Axes:
+def tippett(trials: TrialScores, *, ax: Axes | None = None) -> Axes:
     """Draw the share of same-speaker trials at or below each log10 LR, and of the others above it.
 
     A system or a case gives its curves before bounding, with the bounds; a case also its result.
@@ -132,7 +131,7 @@ def _mark_system(result: xr.Dataset, ax: Axes) -> tuple[float, float]:
 
 
 @style.styled()
-def det(trials: Trials, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+def det(trials: TrialScores, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the two error rates of log10 LRs on their ROC convex hull, on normal-deviate axes.
 
     A dot marks the equal error rate. Further calls add curves, named by `label`.
@@ -140,7 +139,7 @@ def det(trials: Trials, *, label: str | None = None, ax: Axes | None = None) -> 
     >>> ax = det(([2, 1, 0.5, -0.5], [-2, -1, -0.3, 0.7]), ax=style.subplots()[1])
     """
     (same, different), ax = _start(trials, ax)
-    misses, false_alarms = metrics.pav(same, different).roc_hull()
+    misses, false_alarms = metrics.fit_pav(same, different).roc_hull()
     eer = metrics.measure(same, different)["eer"]
     # The hull's straight sides are curved on these axes.
     along = np.linspace(0, len(misses) - 1, 40 * len(misses) - 39)
@@ -165,7 +164,7 @@ def _deviate(rate: Any) -> Any:
 
 
 @style.styled()
-def ece(trials: Trials, *, ax: Axes | None = None) -> Axes:
+def ece(trials: TrialScores, *, ax: Axes | None = None) -> Axes:
     """Draw the empirical cross-entropy of log10 LRs, in bits, against the prior log10 odds.
 
     At even odds the solid curve is Cllr, and the dashed one, after PAV calibration, Cllr_min.
@@ -176,29 +175,20 @@ def ece(trials: Trials, *, ax: Axes | None = None) -> Axes:
     priors = np.linspace(-3, 3, 61)
     curves = (
         ("these LRs", classes, "-", style.SAME),
-        ("after PAV", map(metrics.pav(*classes).calibrate, classes), "--", style.COLOURS[2]),
+        ("after PAV", map(metrics.fit_pav(*classes).calibrate, classes), "--", style.COLOURS[2]),
         ("LR = 1", ([0.0], [0.0]), ":", style.INK),
     )
     for name, (same, different), dash, colour in curves:
-        ax.plot(priors, _cross_entropy(same, different, priors), dash, color=colour, label=name)
+        bits = metrics.cross_entropy(same, different, priors)
+        ax.plot(priors, bits, dash, color=colour, label=name)
     ax.set(xlim=(-3, 3), xlabel="Prior log10 odds", ylabel="Cross-entropy (bits)")
     ax.set_ylim(bottom=0)
     style.legend(ax)
     return ax
 
 
-def _cross_entropy(same: Any, different: Any, priors: np.ndarray) -> np.ndarray:
-    total = np.zeros(len(priors))
-    for log10_lr, sign in ((same, -1), (different, 1)):
-        # Rounding far below the width of a line leaves few distinct values to sum.
-        values, counts = np.unique(np.round(log10_lr, 3), return_counts=True)
-        costs = np.logaddexp2(0, sign * np.add.outer(priors, values) * np.log2(10))
-        total += costs @ counts / counts.sum() / (1 + 10 ** (sign * priors))
-    return total
-
-
 @style.styled()
-def pav(trials: Trials, *, ax: Axes | None = None) -> Axes:
+def pav(trials: TrialScores, *, ax: Axes | None = None) -> Axes:
     """Draw log10 LRs against their PAV-calibrated values, which follow the diagonal if all is well.
 
     Where trials of one class alone are found the calibrated value is infinite: that range is
@@ -208,7 +198,7 @@ def pav(trials: Trials, *, ax: Axes | None = None) -> Axes:
     """
     classes, ax = _start(trials, ax)
     before = np.unique(np.concatenate(classes))
-    after = metrics.pav(*classes).calibrate(before)
+    after = metrics.fit_pav(*classes).calibrate(before)
     changes = after[1:] != after[:-1]
     corners = np.r_[True, changes] | np.r_[changes, True]
     finite = np.isfinite(after)
@@ -227,7 +217,7 @@ def pav(trials: Trials, *, ax: Axes | None = None) -> Axes:
 
 
 def _start(
-    trials: Trials, ax: Axes | None, name: str = "log10_lr"
+    trials: TrialScores, ax: Axes | None, name: str = "log10_lr"
 ) -> tuple[tuple[np.ndarray, np.ndarray], Axes]:
     """Split the trials, which must be of both classes, and make ready a titled Axes."""
     found = getattr(trials, "name", None)

@@ -4,8 +4,8 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.evidence.system import validation
-from pcdcube.evidence.trials.bounds import elub
 from pcdcube.evidence.trials.metrics import measure
+from tests.oracles import plain_elub
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
 
@@ -42,7 +42,7 @@ def test_the_figures_describe_the_trials(system):
     assert system.misleading_same == pytest.approx((same < 0).sum() / expected["n_same"])
     assert system.misleading_different == pytest.approx((different > 0).sum() / system.n_different)
     assert system.tippett_same.sel(threshold=1) == (unbounded[0] > 1).sum() / system.n_same
-    lower, upper = elub(*unbounded)
+    lower, upper = plain_elub(*unbounded)
     assert system.log10_lr_lower == max(lower, -np.log10(30))
     assert system.log10_lr_upper == min(upper, np.log10(435))
     assert system.log10_lr.min() == pytest.approx(system.log10_lr_lower)

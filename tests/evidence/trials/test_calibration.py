@@ -3,7 +3,6 @@ import pytest
 from scipy.optimize import minimize
 
 from pcdcube import PcdcubeError
-from pcdcube.evidence.trials.bounds import elub
 from pcdcube.evidence.trials.calibration import fit_fusion
 
 
@@ -27,7 +26,7 @@ def test_fusion_minimises_the_balanced_cross_entropy():
     np.testing.assert_allclose(fit_fusion(same, different).log10_lr(same), expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("options", [{}, {"increasing": True, "pull": 0.1}])
+@pytest.mark.parametrize("options", [{}, {"increasing": True, "shrinkage": 0.1}])
 def test_the_scale_of_the_scores_does_not_matter(options):
     same, different = classes()
     plain = fit_fusion(same, different, **options).log10_lr(different)
@@ -56,33 +55,27 @@ def test_an_increasing_fusion_never_turns_a_score_round():
     assert not fit_fusion(different, same, increasing=True).log10_lr(same).any()
 
 
-def test_a_strong_pull_calibrates_the_sum():
+def test_strong_shrinkage_calibrates_the_sum():
     same, different = (scores * [1, 2, 3] for scores in classes())
     summed = fit_fusion(same.sum(axis=1), different.sum(axis=1)).log10_lr(same.sum(axis=1))
-    fused = fit_fusion(same, different, pull=1e4).log10_lr(same)
+    fused = fit_fusion(same, different, shrinkage=1e4).log10_lr(same)
     np.testing.assert_allclose(fused, summed, atol=1e-3)
 
 
-def test_an_offset_grows_with_the_amount_of_evidence():
+def test_an_offset_grows_with_the_reliability():
     """Scores are true log LRs, inflated by 3 for each unit of evidence."""
     rng = np.random.default_rng(0)
-    amounts = rng.uniform(0.05, 1, 20_000)
-    same, different = (rng.normal(sign * amounts, np.sqrt(2 * amounts)) for sign in (1, -1))
-    fusion = fit_fusion(same + 3 * amounts, different + 3 * amounts, amounts=(amounts, amounts))
-    found = fusion.log10_lr(same + 3 * amounts, amounts)
+    reliability = rng.uniform(0.05, 1, 20_000)
+    same, different = (rng.normal(sign * reliability, np.sqrt(2 * reliability)) for sign in (1, -1))
+    fusion = fit_fusion(
+        same + 3 * reliability,
+        different + 3 * reliability,
+        reliabilities=(reliability, reliability),
+    )
+    found = fusion.log10_lr(same + 3 * reliability, reliability)
     np.testing.assert_allclose(found, same / np.log(10), atol=0.06)
 
 
 def test_calibration_needs_both_classes():
     with pytest.raises(PcdcubeError, match="same-speaker trials"):
         fit_fusion([np.nan], [1.0, 2.0])
-
-
-def test_elub_matches_lir():
-    assert elub([2, 1, 0.5, -0.5], [-2, -1, -0.3, 0.7, -1.5, -3]) == (-0.25, 0.32)
-
-
-def test_elub_stays_within_the_numbers_of_trials():
-    lower, upper = elub(np.full(99, 9.0), np.full(999, -9.0))
-    assert (lower, upper) == pytest.approx((-2, 3), abs=0.011)
-    assert elub([-1, -2], [1, 2]) == (0, 0)

@@ -6,7 +6,7 @@ from scipy import stats
 
 from pcdcube import PcdcubeError
 from pcdcube.evidence.models.distributions import fit_distribution
-from pcdcube.evidence.trials.metrics import measure, pav
+from pcdcube.evidence.trials.metrics import cross_entropy, fit_pav, measure
 from tests.oracles import SCIPY, llreval_metrics
 
 # Eighths make many ties, and are exact in float32.
@@ -27,9 +27,18 @@ def test_any_lrs_match_llreval(same, different):
     is_same = np.arange(len(same) + len(different)) < len(same)
     expected = llreval_metrics(np.array(same + different) * np.log(10), is_same)
     assert measure(same, different) == pytest.approx(expected, abs=2e-5)
-    blocks = pav(same, different)
+    blocks = fit_pav(same, different)
     calibrated = measure(blocks.calibrate(same), blocks.calibrate(different))
     assert calibrated["cllr"] == pytest.approx(expected["cllr_min"], abs=1e-6)
+
+
+def test_cross_entropy_is_the_mean_surprise_at_the_truth():
+    same, different = np.array([2, 1, 0.5, -0.5]), np.array([-2, -1, -0.3, 0.7, -1.5, -3])
+    for prior in (0.01, 0.5, 0.9):
+        odds = prior / (1 - prior)
+        if_same, if_different = (odds * 10**x / (1 + odds * 10**x) for x in (same, different))
+        bits = -prior * np.log2(if_same).mean() - (1 - prior) * np.log2(1 - if_different).mean()
+        assert cross_entropy(same, different, np.log10([odds])) == pytest.approx([bits])
 
 
 @pytest.mark.parametrize("shape", [0.3, 2, 400])
