@@ -8,11 +8,12 @@ from .analysis.profiles import variance_profiles as variance_profiles
 from .analysis.resampling import fratio_intervals as fratio_intervals
 from .analysis.variance import fratio as fratio
 from .bands import band_set as band_set
-from .compute import computing as computing
+from .compute.schedulers import computing as computing
 from .corpus.lpcc_table import import_table as import_table
 from .corpus.recordings.build import build as build
 from .corpus.recordings.draft import draft_manifest as draft_manifest
 from .errors import PcdcubeError as PcdcubeError
+from .evidence.case.compare import case_record as case_record
 from .evidence.case.compare import compare as compare
 from .evidence.models.distributions import fit_distribution as fit_distribution
 from .evidence.sweep.evaluation import evaluate as evaluate
@@ -21,6 +22,7 @@ from .evidence.sweep.evaluation import performance as performance
 from .evidence.system.validation import validate as validate
 from .features.blcc import blcc as blcc
 from .report import plots as plots
+from .report.case_folder import write_case as write_case
 from .report.page import write_report as write_report
 from .share.export import export as export
 from .share.info import info as info

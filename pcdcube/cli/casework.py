@@ -1,7 +1,6 @@
 """Commands that validate a system and apply it to a case."""
 
 from pathlib import Path
-from typing import Literal
 
 import pcdcube as pc
 from pcdcube.cli.options import THREADS, Compute, Json, Overwrite
@@ -16,8 +15,8 @@ def validate(
     known: str,
     questioned: str,
     leave_out: str = "",
-    model: Literal["two-covariance", "mvkd", "gamma"] = "two-covariance",
-    features: Literal["cepstra", "formants"] = "cepstra",
+    model: str = "two-covariance",
+    features: str = "cepstra",
     bands: str | None = None,
     search: int | None = None,
     where: Compute = THREADS,
@@ -42,9 +41,9 @@ def validate(
     leave_out
         Comma-separated speakers to keep out of the population, such as the case's.
     model
-        A model of the features, or the 2018 paper's gamma model of distances.
+        A model of the features, such as mvkd, or a distribution for distances, such as gamma.
     features
-        Each band's cepstra, or F1-F3.
+        Comma-separated kinds of feature to fuse, such as cepstra,formants.
     bands
         The bands to fuse, written as for evaluate; the full band by default.
     search
@@ -105,20 +104,10 @@ def compare(
     questioned_track
         The same for the questioned recording.
     """
-    from pcdcube.evidence.case.compare import case_record
-    from pcdcube.store.files import atomic_file, check_file, to_json
-
-    result, report = folder / "result.json", folder / "report.html"
-    for output in (result, report):
-        check_file(output, overwrite=overwrite, inputs=[system, known, questioned])
     tracks = {"known_track": known_track, "questioned_track": questioned_track}
     with computing(where):
         case = pc.compare(system, known, questioned, tier=tier, **tracks)
-    record = case_record(case)
-    # The result appears only once its report has, so that the two never disagree for long.
-    with atomic_file(result, overwrite=overwrite) as aside:
-        aside.write_text(to_json(record, indent=2) + "\n", encoding="utf-8")
-        pc.write_report([case], report, overwrite=overwrite)
+    files = pc.write_case(case, folder, overwrite=overwrite, inputs=[system, known, questioned])
+    record = pc.case_record(case)
     brief = {name: record[name] for name in ("log10_lr", "statement", "flags")}
-    paths = {"result": result, "report": report}
-    print_summary((record if as_json else brief) | paths, as_json=as_json)
+    print_summary((record if as_json else brief) | files._asdict(), as_json=as_json)

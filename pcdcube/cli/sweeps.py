@@ -112,8 +112,8 @@ def evaluate(
     known: Annotated[str | None, _KNOWN] = None,
     questioned: Annotated[str | None, _QUESTIONED] = None,
     validation: Literal["speakers", "pooled"] = "speakers",
-    model: Literal["gamma", "normal", "weibull", "lognormal", "two-covariance", "mvkd"] = "gamma",
-    features: Literal["cepstra", "formants"] | None = None,
+    model: str = "gamma",
+    features: str | None = None,
     same_session: SameSession = False,
     context_weights: ContextWeights = None,
     basis: Basis = None,
@@ -136,9 +136,10 @@ def evaluate(
     validation
         Score each trial with fits that saw neither speaker, or with fits on all trials.
     model
-        A distribution for distances, or a model of the features themselves.
+        A distribution for distances, such as weibull, or a model of the features themselves,
+        such as two-covariance.
     features
-        What two-covariance and mvkd model; each band's cepstra by default.
+        For a model of features: comma-separated kinds, such as formants. Cepstra by default.
     """
     options = _given(bands=bands, known=known, questioned=questioned, features=features)
     options |= _given(context_weights=context_weights, basis=basis, scale=scale)
@@ -157,10 +158,6 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _best_bands(store: str, by: str, shown: list[str], *, highest: bool) -> Any:
-    """Tabulate the best band of each channel and vowel of a finished store."""
-    result = pc.open_store(store)[shown].reset_coords(drop=True)
-    dims = [str(dim) for dim in result[by].dims]
-    table = (result if dims else result.expand_dims("row")).to_dataframe(dims or None).reset_index()
-    ranked = table.sort_values(by, ascending=not highest, kind="stable")
-    groups = [dim for dim in dims if dim != "band"]
-    return (ranked.drop_duplicates(groups) if groups else ranked.head(1)).sort_index()
+    from pcdcube.report.best_bands import best_bands
+
+    return best_bands(pc.open_store(store), by, shown, highest=highest)

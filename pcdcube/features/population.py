@@ -1,50 +1,26 @@
-"""A cube as the plain arrays that feature models learn from and score."""
+"""A cube as the plain arrays that models learn from: both sides, in one kind of feature."""
 
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed, delayed
 
 from pcdcube.analysis.sides import Sides, select
-from pcdcube.bands import Bands, band_set
-from pcdcube.errors import PcdcubeError, listing, require_choice
-from pcdcube.features.blcc import band_axes
-from pcdcube.labels import Selection, parse_selection
-from pcdcube.schema.dimensions import label_array
-
-Features = Literal["cepstra", "formants"]
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.features.kinds import feature_cells
+from pcdcube.features.pooling import Samples, pool
+from pcdcube.labels import Selection, natural_order, parse_selection
 
 SIDES = ("known", "questioned")
+#: The positions of the sides on any axis of sides.
+KNOWN, QUESTIONED = range(len(SIDES))
 #: The dimensions of which a side has one label.
 SIDE_DIMS = ("session", "channel")
 
 #: Contexts with an effect of their own; rarer ones count as an average context.
 MAX_CONTEXTS = 100
-
-#: A sample with this many tokens of a vowel is half as good as a very long one.
-HALF_RELIABLE = 3.0
-
-_CELLS = ("speaker", "session", "repeat", "vowel", "context")
-
-
-class Samples(NamedTuple):
-    """Samples of speech, each summarised vowel by vowel. Absent vowels hold zeros."""
-
-    #: (..., vowel, feature): the mean of the tokens.
-    means: np.ndarray
-    #: (..., vowel, context): the fraction of the tokens in each modelled context.
-    contexts: np.ndarray
-    #: (..., vowel)
-    tokens: np.ndarray
-
-    @property
-    def reliability(self) -> np.ndarray:
-        """(..., vowel): from 0 for no token towards 1 for very many."""
-        return self.tokens / (self.tokens + HALF_RELIABLE)
-
-    def take(self, index: Any) -> "Samples":
-        return Samples(self.means[index], self.contexts[index], self.tokens[index])
 
 
 class Side(NamedTuple):
@@ -84,6 +60,10 @@ class Population(NamedTuple):
         return cls(known, questioned, folds, np.sort(commonest))
 
     @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.known, self.questioned
+
+    @property
     def same_session(self) -> bool:
         return self.known.session == self.questioned.session
 
@@ -92,58 +72,42 @@ class Population(NamedTuple):
         """The speaker of each `compared` sample."""
         return np.repeat(np.arange(len(self.folds)), self.known.tokens.shape[2])
 
+    def pooled(self) -> list[Samples]:
+        """Return each side's samples over (speaker, session, repeat)."""
+        return [pool(side.cells, side.tokens, self.contexts) for side in self.sides]
+
     def compared(self) -> list[Samples]:
         """Return the known and the questioned samples, over (speaker, repeat) as one axis."""
         sides = [
-            summarise(cells[:, session], tokens[:, session], self.contexts)
-            for cells, tokens, session in (self.known, self.questioned)
+            pool(side.cells[:, side.session], side.tokens[:, side.session], self.contexts)
+            for side in self.sides
         ]
         return [Samples(*map(np.concatenate, samples)) for samples in sides]
 
     def speakers(self, index: np.ndarray) -> "Population":
-        sides = (self.known.speakers(index), self.questioned.speakers(index))
-        return Population(*sides, self.folds[index], self.contexts)
+        known, questioned = (side.speakers(index) for side in self.sides)
+        return Population(known, questioned, self.folds[index], self.contexts)
 
 
 def refuse_copies(population: Population, labels: np.ndarray) -> None:
     """Refuse a sample that is on both sides. `labels` names the speakers."""
     owners: list[dict[bytes, str]] = []
     for samples in population.compared():
-        places = np.nonzero(samples.tokens)
-        names = labels[population.sample_speakers[places[0]]]
-        owners.append(dict(zip(map(bytes, samples.means[places]), names, strict=True)))
-    if copies := sorted({(owners[0][key], owners[1][key]) for key in owners[0].keys() & owners[1]}):
+        sample, vowel = np.nonzero(samples.tokens)
+        names = labels[population.sample_speakers[sample]]
+        owners.append(dict(zip(map(bytes, samples.means[sample, vowel]), names, strict=True)))
+    known, questioned = owners
+    if copies := sorted({(known[mean], questioned[mean]) for mean in known.keys() & questioned}):
         raise PcdcubeError(
             "The same tokens are on both sides, which would make results look better than they "
             f"are: {listing((f'known {a} and questioned {b}' for a, b in copies), 5)}. Remove them."
         )
 
 
-def summarise(cells: np.ndarray, tokens: np.ndarray, contexts: np.ndarray) -> Samples:
-    """Pool cells (..., context, feature) by their tokens, keeping the shares of `contexts`."""
-    totals = tokens.sum(axis=-1)
-    shares = tokens / np.maximum(totals, 1)[..., None]
-    means = (shares[..., None, :] @ cells)[..., 0, :]
-    return Samples(means, shares[..., contexts], totals.astype(np.float64))
-
-
-def feature_cells(cube: xr.Dataset, features: Features) -> xr.Dataset:
-    """Return `cells` and `tokens` of a cube with one channel, in the order that `Side` takes.
-
-    Cepstra are weighted by their index, as in the PCD, and formants are taken as logarithms.
-    Either way the features have similar variances, which regularisation relies on.
-    """
-    if features == "formants":
-        from pcdcube.analysis.formants import formants
-
-        # A case's sample has no steady frames, so the reference must not use them either.
-        hertz = formants(cube, steady=False).rename(formant="feature")
-        values = xr.apply_ufunc(np.log, hertz, dask="allowed")
-    else:
-        values = (cube.lpcc * cube.coef.astype(np.float32)).rename(coef="feature")
-    parts = {"cells": values, "tokens": cube.n_tokens}
-    result = xr.Dataset({name: part.reset_coords(drop=True) for name, part in parts.items()})
-    return result.squeeze("channel", drop=True).transpose(*_CELLS, ...)
+def in_natural_order(cube: xr.Dataset, dims: Iterable[str]) -> xr.Dataset:
+    """Sort the labels of `dims`, so that what is drawn or chosen by position follows from them."""
+    wanted = {dim: natural_order(cube[dim].values.tolist()) for dim in dims}
+    return cube.sel({dim: own for dim, own in wanted.items() if own != cube[dim].values.tolist()})
 
 
 class Cells(NamedTuple):
@@ -151,43 +115,27 @@ class Cells(NamedTuple):
 
     known: xr.Dataset
     questioned: xr.Dataset
-    #: The positions of the two compared sessions.
-    sessions: tuple[int, ...]
+    #: The labels of the two compared sessions.
+    sessions: tuple[str, str]
 
     @classmethod
     def select(
-        cls, cube: xr.Dataset, selections: tuple[Selection, ...], sides: Sides, features: Features
+        cls, cube: xr.Dataset, known: Selection, questioned: Selection, sides: Sides, kind: str
     ) -> "Cells":
-        """Widen the `selections` that gave `sides` to all sessions."""
-        wanted = [parse_selection(selection) for selection in selections]
+        """Widen the selections that gave `sides` to all sessions."""
+        wanted = [parse_selection(known), parse_selection(questioned)]
         for selection in wanted:
             selection.pop("session", None)
-        both = (feature_cells(select(cube, selection), features) for selection in wanted)
+        both = (feature_cells(select(cube, selection), kind) for selection in wanted)
         first, second = xr.align(*both, join="outer", fill_value={"cells": np.nan, "tokens": 0})
-        sessions = first.indexes["session"].get_indexer([s.session.item() for s in sides[:2]])
-        return cls(first, second, tuple(sessions.tolist()))
+        return cls(first, second, (sides.known.session.item(), sides.questioned.session.item()))
 
     def population(self, folds: xr.DataArray, vowels: slice = slice(None)) -> Delayed:
         """Return the task that gathers a `Population`, so that it forms on a worker."""
-        parts = (side.isel(vowel=vowels) for side in self[:2])
+        parts = (side.isel(vowel=vowels) for side in (self.known, self.questioned))
+        positions = self.known.indexes["session"].get_indexer(self.sessions).tolist()
         sides = [
             delayed(Side.of, pure=True)(part.cells.data, part.tokens.data, session)
-            for part, session in zip(parts, self.sessions, strict=True)
+            for part, session in zip(parts, positions, strict=True)
         ]
         return delayed(Population.of, pure=True)(*sides, folds.sel(speaker=self.known.speaker).data)
-
-
-def feature_bands(
-    cube: xr.Dataset, bands: Bands | None, features: Features
-) -> tuple[xr.Dataset, np.ndarray]:
-    """Return band coordinates, and the features' axes (vowel, band, axis, feature) in each band."""
-    require_choice("features", features, get_args(Features))
-    rate, vowels = cube.attrs["sample_rate"], cube.vowel.values.tolist()
-    chosen = band_set("full" if bands is None else bands, rate, vowels)
-    if features == "cepstra":
-        axes = band_axes(chosen.band_lo.values, chosen.band_hi.values, rate, cube.coef.values)
-    elif chosen.band.values.tolist() == ["full"]:
-        chosen, axes = chosen.assign_coords(band=label_array(["F1-F3"])), np.eye(3)[None]
-    else:
-        raise PcdcubeError("Formants have no bands. Leave out the bands, or use cepstra.")
-    return chosen, np.broadcast_to(axes, (len(vowels), *axes.shape[-3:]))

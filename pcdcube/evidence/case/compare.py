@@ -9,8 +9,8 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.case import checks, wording
 from pcdcube.evidence.case.sample import CaseSample, SampleInput
 from pcdcube.evidence.system.performance import fractions_above
-from pcdcube.evidence.system.stored import model_sizes, stored_scorer
-from pcdcube.features.population import SIDES
+from pcdcube.evidence.system.stored import LoadedSystem
+from pcdcube.features.population import KNOWN, QUESTIONED, SIDES
 from pcdcube.schema.dimensions import label_array
 from pcdcube.schema.settings import SETTINGS
 from pcdcube.schema.stamps import require_kind, stamp
@@ -66,29 +66,37 @@ def compare(
     >>> bool(pc.compare(system, known, questioned).log10_lr > 0)
     True
     """
-    system = system if isinstance(system, xr.Dataset) else open_store(system)
-    _require_whole(system)
-    checks.require_useful(system)
-    first = CaseSample.load(known, 0, system, tier, known_track)
-    second = CaseSample.load(questioned, 1, system, tier, questioned_track)
-    checks.require_comparable(system, first, second)
-    flags = checks.flags(system, first, second)
-    case = system[[*VALIDATION_FIGURES, "tippett_same", "tippett_different"]].compute()
-    case = case.assign(_weighed(system, first, second)).assign(
-        known_tokens=("vowel", first.tokens),
-        questioned_tokens=("vowel", second.tokens),
+    loaded = LoadedSystem.of(system if isinstance(system, xr.Dataset) else open_store(system))
+    checks.require_useful(loaded.dataset)
+    return weigh_case(
+        loaded,
+        CaseSample.load(known, KNOWN, loaded, tier, known_track),
+        CaseSample.load(questioned, QUESTIONED, loaded, tier, questioned_track),
+    )
+
+
+def weigh_case(system: LoadedSystem, known: CaseSample, questioned: CaseSample) -> xr.Dataset:
+    """Do the work of `compare` once a useful system and both samples are loaded."""
+    checks.require_comparable(system, known, questioned)
+    flags, dataset = checks.flags(system, known, questioned), system.dataset
+    case = dataset[[*VALIDATION_FIGURES, "tippett_same", "tippett_different"]].compute()
+    case = case.assign(_weighed(system, known, questioned)).assign(
+        known_tokens=("vowel", known.tokens),
+        questioned_tokens=("vowel", questioned.tokens),
         flags=xr.DataArray(label_array(flags.values()), [("flag", label_array(flags))]),
-        limits=("limit", label_array(wording.limits(system))),
+        limits=("limit", label_array(wording.limits(dataset))),
     )
     case.encoding = {}
-    described = wording.sentences(system, case) | first.provenance | second.provenance
-    return stamp(case, "case", system.attrs, **described)
+    described = wording.sentences(dataset, case) | known.provenance | questioned.provenance
+    return stamp(case, "case", dataset.attrs, **described)
 
 
 def case_record(case: xr.Dataset) -> dict[str, Any]:
-    """Return a case as the plain values of ``result.json``."""
+    """Return what `compare` gave as the plain values of ``result.json``."""
+    require_kind(case, "case")
     attrs = case.attrs
     shares = case.share.to_dataframe().reset_index()
+    share_columns = ["vowel", "band", "feature_kind", "band_lo", "band_hi", "share"]
     described = ("model", "features", *SIDES, *SETTINGS, "synthetic", "content_id")
     return {
         "log10_lr": float(case.log10_lr),
@@ -108,7 +116,7 @@ def case_record(case: xr.Dataset) -> dict[str, Any]:
             }
             for side in SIDES
         },
-        "shares": shares[["vowel", "band", "band_lo", "band_hi", "share"]].to_dict("records"),
+        "shares": shares[share_columns].to_dict("records"),
         "tippett": {name: float(case[name]) for name in ("same_above", "different_above")},
         "validation": {name: case[name].item() for name in VALIDATION_FIGURES},
         "system": {name: attrs[name] for name in described if name in attrs},
@@ -117,36 +125,25 @@ def case_record(case: xr.Dataset) -> dict[str, Any]:
     }
 
 
-def _require_whole(system: xr.Dataset) -> None:
-    """A slice of a system would score cases in a way that was never tested."""
-    require_kind(system, "system")
-    if "contrast_weight" not in system or system.attrs.get("model_sizes") != model_sizes(system):
-        raise PcdcubeError(
-            "This is only part of a validated system. Give the whole of it; for other vowels, "
-            "bands or speakers, validate again."
-        )
-
-
-def _weighed(system: xr.Dataset, known: CaseSample, questioned: CaseSample) -> dict[str, Any]:
-    shares = stored_scorer(system).shares(
-        known.as_validated(system), questioned.as_validated(system)
-    )
+def _weighed(system: LoadedSystem, known: CaseSample, questioned: CaseSample) -> dict[str, Any]:
+    shares = system.scorer.shares(known.as_validated(system), questioned.as_validated(system))
+    vowels = system.dataset.vowel.values
     if np.isnan(shares).all():
         raise PcdcubeError(
             f"The samples have no vowel in common that the system can score. {known.name} has "
-            f"{listing(system.vowel.values[known.tokens > 0])}, and {questioned.name} has "
-            f"{listing(system.vowel.values[questioned.tokens > 0])}."
+            f"{listing(vowels[known.tokens > 0])}, and {questioned.name} has "
+            f"{listing(vowels[questioned.tokens > 0])}."
         )
     unbounded = float(np.nansum(shares))
     lower, upper = checks.bounds(system, known, questioned)
     bounded = min(max(unbounded, lower), upper)
     shares = np.nan_to_num(shares) * (bounded / unbounded if unbounded else 1)
-    layout = system.fusion_weight.transpose("vowel", "band")
+    layout = system.dataset.fusion_weight.transpose("vowel", "band")
     return {
         "log10_lr": bounded,
         "log10_lr_unbounded": unbounded,
         "log10_lr_lower": lower,
         "log10_lr_upper": upper,
         "share": xr.DataArray(shares.reshape(layout.shape), layout.coords, layout.dims),
-        **fractions_above(system, unbounded),
+        **fractions_above(system.dataset, unbounded),
     }

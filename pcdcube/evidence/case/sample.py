@@ -1,6 +1,7 @@
 """One side of a case, pooled as a system's samples were."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +9,16 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from pcdcube.corpus.case_input import analyse_sample
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence.system.stored import fingerprints, recordings
-from pcdcube.features.population import SIDES, Samples, Side, feature_cells, summarise
+from pcdcube.evidence.system.screen import fingerprints
+from pcdcube.evidence.system.stored import LoadedSystem
+from pcdcube.features.kinds import FEATURE_KINDS, feature_cells, require_variables
+from pcdcube.features.pooling import SamplesByKind, pool, token_mean, usable_tokens
+from pcdcube.features.population import SIDES, Side
 from pcdcube.schema.cube import as_cube
+from pcdcube.schema.recordings import excluded_tokens, recording_hashes
 from pcdcube.schema.settings import require_same_settings
-from pcdcube.store.side_tables import side_table
 
 SampleInput = str | os.PathLike[str] | xr.Dataset
 
@@ -23,35 +28,45 @@ class CaseSample:
     """A cube of one speaker on one channel, with the vowels of the system."""
 
     cube: xr.Dataset
-    #: 0 for the known sample, 1 for the questioned.
+    #: KNOWN or QUESTIONED.
     side: int
     name: str
     #: One SHA-256 over its files; blank for a cube, which may be any part of its files.
     digest: str
-    #: `cells` and `tokens` over (vowel, context), with the system's contexts first.
-    table: xr.Dataset
-    pooled: Samples
+    #: By kind, `cells` and `tokens` over (vowel, context), with the system's contexts first.
+    tables: Mapping[str, xr.Dataset]
+    pooled: SamplesByKind
     #: The hashes of its recordings, and how many of its tokens the analysis excluded.
     hashes: frozenset[str]
     excluded: int
 
     @classmethod
     def load(
-        cls, source: SampleInput, side: int, system: xr.Dataset, tier: str | None, track: str | None
+        cls,
+        source: SampleInput,
+        side: int,
+        system: LoadedSystem,
+        tier: str | None = None,
+        track: str | None = None,
     ) -> "CaseSample":
-        vowels = system.vowel.values.tolist()
         if isinstance(source, xr.Dataset):
-            cube, name, digest = source, f"the {SIDES[side]} cube", ""
+            whole, name, digest = source, f"the {SIDES[side]} cube", ""
         else:
-            from pcdcube.corpus.case_input import analyse_sample
-
-            cube = analyse_sample(Path(source), system.attrs, vowels, tier=tier, track=track)
-            name, digest = Path(source).name, cube.attrs["source_digest"]
-        hashes, excluded = recordings(cube)["content_hash"], side_table(cube, "exclusions")
-        cube = _fitted_to(system, as_cube(cube), name)
-        table, modelled = _table(cube, system), np.arange(system.sizes["context"])
-        pooled = summarise(table.cells.values[None], table.tokens.values[None], modelled)
-        return cls(cube, side, name, digest, table, pooled, frozenset(hashes), len(excluded))
+            settings, vowels = system.dataset.attrs, system.dataset.vowel.values.tolist()
+            whole = analyse_sample(Path(source), settings, vowels, tier=tier, track=track)
+            name, digest = Path(source).name, whole.attrs["source_digest"]
+        whole = _needed_part(system, as_cube(whole), name).compute()
+        cube = _one_sample(whole, system.dataset.vowel.values, name)
+        contexts = system.dataset.context.values.tolist()
+        tables = {kind: _table(cube, kind, contexts) for kind in system.kinds}
+        pooled = {
+            kind: pool(
+                table.cells.values[None], table.tokens.values[None], np.arange(len(contexts))
+            )
+            for kind, table in tables.items()
+        }
+        hashes, excluded = recording_hashes(whole), excluded_tokens(whole)
+        return cls(cube, side, name, digest, tables, pooled, hashes, excluded)
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -63,34 +78,45 @@ class CaseSample:
     def title(self) -> str:
         return f"The {SIDES[self.side]} sample ({self.name})"
 
-    @property
+    @cached_property
     def tokens(self) -> np.ndarray:
         """The usable tokens of each vowel."""
-        return self.pooled.tokens[0].astype(np.int64)
+        return usable_tokens(self.pooled)[0].astype(np.int64)
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
         return fingerprints(self.cube)
 
-    def as_validated(self, system: xr.Dataset) -> Samples:
+    def as_validated(self, system: LoadedSystem) -> SamplesByKind:
         """Credit a vowel with no more tokens than any validated sample had."""
-        most = system.most_tokens.isel(side=self.side).values
-        return self.pooled._replace(tokens=np.minimum(self.pooled.tokens, most))
+        most = system.most_tokens[self.side]
+        return {
+            kind: own._replace(tokens=np.minimum(own.tokens, most))
+            for kind, own in self.pooled.items()
+        }
 
 
-def _fitted_to(system: xr.Dataset, cube: xr.Dataset, name: str) -> xr.Dataset:
-    """Give a sample the system's vowels and coefficients, or refuse one that cannot have them."""
-    require_same_settings(system.attrs, cube.attrs, f"The system's recordings and {name}")
+def _needed_part(system: LoadedSystem, cube: xr.Dataset, name: str) -> xr.Dataset:
+    """Keep the variables and coefficients that the system reads, or refuse a cube without them."""
+    require_same_settings(system.dataset.attrs, cube.attrs, f"The system's recordings and {name}")
     if "frame_selection" in cube.attrs:
         raise PcdcubeError(f"The frames of {name} were selected. Give the cube that it came from.")
-    if absent := sorted(set(system.coef.values) - set(cube.coef.values)):
+    coefs = system.dataset.coef.values
+    if absent := sorted(set(coefs) - set(cube.coef.values)):
         raise PcdcubeError(f"The system needs the coefficients {listing(absent)} of {name}.")
-    cube = cube[["lpcc", "n_tokens", "n_frames"]].sel(coef=system.coef.values)
-    empty = {"lpcc": np.nan, "n_tokens": 0, "n_frames": 0}
-    cube = cube.reindex(vowel=system.vowel.values, fill_value=empty).compute()
+    needed = ["lpcc", "n_tokens", "n_frames"]  # the checks read these
+    for kind in system.kinds:
+        require_variables(cube, kind, name)
+        needed += FEATURE_KINDS[kind].variables
+    return cube[list(dict.fromkeys(needed))].sel(coef=coefs)
+
+
+def _one_sample(cube: xr.Dataset, vowels: np.ndarray, name: str) -> xr.Dataset:
+    """Give a cube the system's vowels, and refuse it unless it is one speaker on one channel."""
+    cube = cube.reindex(vowel=vowels, fill_value={"n_tokens": 0, "n_frames": 0})
     filled = cube.n_tokens > 0
     if not filled.any():
-        raise PcdcubeError(f"{name} has no token of the vowels {listing(system.vowel.values)}.")
+        raise PcdcubeError(f"{name} has no token of the vowels {listing(vowels)}.")
     for dim in ("speaker", "channel"):
         cube = cube.isel({dim: filled.any([d for d in filled.dims if d != dim]).values})
         if cube.sizes[dim] > 1:
@@ -101,16 +127,15 @@ def _fitted_to(system: xr.Dataset, cube: xr.Dataset, name: str) -> xr.Dataset:
     return cube
 
 
-def _table(cube: xr.Dataset, system: xr.Dataset) -> xr.Dataset:
+def _table(cube: xr.Dataset, kind: str, modelled: list[str]) -> xr.Dataset:
     """Pool sessions and repeats as if they were one, which credits them with no more certainty."""
-    modelled = system.context.values.tolist()
     contexts = list(dict.fromkeys([*modelled, *cube.context.values.tolist()]))
-    table = feature_cells(cube, system.attrs["features"])
-    table = table.reindex(context=contexts, fill_value={"cells": np.nan, "tokens": 0})
-    side = Side.of(table.cells.values, table.tokens.values, session=0)
-    cells = side.cells.astype(float) * side.tokens[..., None]
-    tokens = side.tokens.sum(axis=(1, 2))
-    means = cells.sum(axis=(1, 2)) / np.maximum(tokens, 1)[..., None]
+    table = feature_cells(cube, kind).reindex(context=contexts, fill_value={"tokens": 0})
     dims = ("vowel", "context")
-    parts = {"cells": ((*dims, "feature"), means[0]), "tokens": (dims, tokens[0])}
-    return xr.Dataset(parts, {"context": contexts})
+    table = table.stack(take=("speaker", "session", "repeat")).transpose(*dims, "take", "feature")
+    filled = Side.of(table.cells.values, table.tokens.values, session=0)
+    variables = {
+        "cells": ((*dims, "feature"), token_mean(filled.cells, filled.tokens)),
+        "tokens": (dims, filled.tokens.sum(axis=-1)),
+    }
+    return xr.Dataset(variables, {"context": contexts})

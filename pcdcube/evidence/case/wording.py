@@ -5,6 +5,7 @@ import xarray as xr
 from pcdcube.errors import listing
 from pcdcube.evidence.case.checks import SEX_FACTS
 from pcdcube.features.population import SIDE_DIMS, SIDES
+from pcdcube.schema.dimensions import speaker_facts
 from pcdcube.schema.settings import simulated_channels
 
 _LIMITS = (
@@ -49,10 +50,8 @@ def _statement(log10_lr: float) -> str:
 
 def _speakers(system: xr.Dataset) -> str:
     tested = system.speaker_cllr.notnull().values
-    facts = [name for name, fact in system.coords.items() if fact.dims == ("speaker",)]
-    described = [
-        _fact(str(name), system[name][tested]) for name in facts if name not in ("speaker", "fold")
-    ]
+    facts = speaker_facts(system)
+    described = [_fact(name, system[name][tested]) for name in facts]
     kind = "synthetic speakers" if system.attrs.get("synthetic") else "speakers"
     sexless = [] if set(SEX_FACTS) & set(facts) else ["Their sex is not recorded."]
     opening = f"The reference population is {int(system.n_speakers):,} {kind}."
@@ -73,8 +72,7 @@ def _fact(name: str, fact: xr.DataArray) -> str:
 
 def _side(system: xr.Dataset, side: str) -> str:
     session, channel = (system[f"side_{dim}"].sel(side=side).item() for dim in SIDE_DIMS)
-    simulated = channel in simulated_channels(system.attrs)
+    kind = "simulated channel" if channel in simulated_channels(system.attrs) else "channel"
     return (
-        f"Their speech in session {session}, on the {'simulated ' * simulated}channel {channel}, "
-        f"stands for the {side} sample."
+        f"Their speech in session {session}, on the {kind} {channel}, stands for the {side} sample."
     )

@@ -1,9 +1,15 @@
-"""How voices, sessions, channels, contexts and tokens vary, learned from training speakers.
+"""How speakers, sessions, channels, contexts and tokens vary, learned from training speakers.
 
-Each fold is reduced once to sums, so that any set of folds is fitted without the data. A voice is
-modelled by the joint covariance of a known and a questioned sample. Its off-diagonal block says
-what survives both the change of session and the change of channel, which is the learned channel
-compensation, and needs no simultaneous recordings.
+On each side, the mean x of a sample's n tokens of a vowel, with the shares c of its contexts, is
+
+    x = centre + c' effects + z + e,    e ~ N(0, W / n)
+
+W is the covariance within a sample, and z is what speaker and session add. One speaker's known and
+questioned z are jointly N(0, B). The off-diagonal block of B says what survives both the change of
+session and the change of channel, which is the learned channel compensation, and needs no
+simultaneous recordings. W and B are method-of-moments estimates, shrunk towards simpler matrices.
+
+Each fold is reduced once to sums, so that any set of folds is fitted without the data.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,11 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdcube.features.population import Population, Samples, Side, summarise
+from pcdcube.features.pooling import HALF_RELIABLE, Samples, token_mean
+from pcdcube.features.population import KNOWN, QUESTIONED, Population, Side
 
 # Each prior counts as this much data, so it fades as the population grows.
 _CONTEXT_PRIOR = 3.0  # tokens, for a context without effect
-_ROUND_PRIOR = 40.0  # speakers' vowels, for features that vary alike and independently
+_SPHERICAL_PRIOR = 40.0  # speakers' vowels, for features that vary alike and independently
 _SHARED_PRIOR = 120.0  # speakers, for vowels that vary alike
 _TOKEN_PRIOR = 200.0  # tokens, for both of those in the variation of tokens
 _SESSION_PRIOR = 3.0  # speakers' vowels, for sessions that differ as much as two tokens
@@ -49,12 +56,21 @@ class Covariances(NamedTuple):
     context_effects: np.ndarray
     #: (side, vowel, feature): the mean of the compared session and channel.
     centres: np.ndarray
-    #: (vowel, 2 feature, 2 feature): of one speaker's two samples, were they endless.
-    voices: np.ndarray
-    #: (side, vowel, feature, feature): of a token about its sample.
-    tokens: np.ndarray
-    #: (side, vowel): the mean of 1 / tokens.
-    scarcity: np.ndarray
+    #: (vowel, 2 feature, 2 feature): B, with the known side first.
+    between: np.ndarray
+    #: (side, vowel, feature, feature): W.
+    within: np.ndarray
+    #: (side, vowel): E[1/n], over the training samples.
+    inverse_tokens: np.ndarray
+
+
+class _Rows(NamedTuple):
+    """One side's samples, over (vowel, speaker, session and repeat)."""
+
+    #: (..., row + 2): a row of `Sums`, then 1 / tokens and 1.
+    values: np.ndarray
+    #: A pair's weight is the product of its samples': the geometric mean of their reliabilities.
+    weights: np.ndarray
 
 
 def fold_sums(population: Population, n_folds: int) -> Sums:
@@ -67,14 +83,16 @@ def estimate(folds: Sums, training: np.ndarray, width: int) -> Covariances:
     """Fit `width` features for each row of `training` (set, fold), which marks the folds to use."""
     sums = Sums(*(np.tensordot(training.astype(np.float64), part, 1) for part in folds))
     effects, scatter, freedom = _context_effects(sums, width)
-    centres, paired, scarcity = _pair_moments(sums.pairs, sums.squared_weights, effects)
-    tokens = _token_covariances(scatter, freedom, paired, scarcity)
-    # What the pairs hold of the tokens' variation is best told by its unshrunk estimate.
-    observed = (scatter + width * tokens) / (freedom[..., None, None] + width)
-    voices = _voices(paired - joint(observed * scarcity[..., None, None]), sums.speakers, tokens)
+    centres, paired, inverse_tokens = _pair_moments(sums.pairs, sums.squared_weights, effects)
+    within = _within(scatter, freedom, paired, inverse_tokens)
+    # B = cov(pairs) - diag(W_k, W_q) E[1/n]. What the pairs hold of W is best told unshrunk.
+    observed = (scatter + width * within) / (freedom[..., None, None] + width)
+    noise = block_diagonal(observed * inverse_tokens[..., None, None])
+    between = _between(paired - noise, sums.speakers, within)
     # A vowel that no training speaker has on both sides gets no model.
-    centres[np.broadcast_to(sums.pairs[:, :1, :, 0, -1, 0, -1] == 0, scarcity.shape)] = np.nan
-    return Covariances(effects, centres, voices, tokens, scarcity)
+    compared_weight = sums.pairs[:, :1, :, KNOWN, -1, KNOWN, -1]
+    centres[np.broadcast_to(compared_weight == 0, inverse_tokens.shape)] = np.nan
+    return Covariances(effects, centres, between, within, inverse_tokens)
 
 
 def fitted_in_batches(
@@ -87,30 +105,31 @@ def fitted_in_batches(
 
 
 def estimate_derived(
-    sets: Iterable[list[Samples]], population: Population, tokens: np.ndarray
+    sets: Iterable[list[Samples]], population: Population, within: np.ndarray
 ) -> Covariances:
-    """Fit samples that have no contexts left, and whose covariances of `tokens` are known.
+    """Fit samples that have no contexts left, and whose covariances `within` are known.
 
     Each training set gives its two sides, over (speaker, session, repeat) as in `population`.
     """
     sums = (_speaker_sums(known, questioned, population) for known, questioned in sets)
     pairs, squared_weights, speakers = map(np.stack, zip(*sums, strict=True))
-    effects = tokens[..., :0, :]
-    centres, paired, scarcity = _pair_moments(pairs, squared_weights, effects)
-    voices = _voices(paired - joint(tokens * scarcity[..., None, None]), speakers, tokens)
-    return Covariances(effects, centres, voices, tokens, scarcity)
+    effects = within[..., :0, :]
+    centres, paired, inverse_tokens = _pair_moments(pairs, squared_weights, effects)
+    noise = block_diagonal(within * inverse_tokens[..., None, None])
+    between = _between(paired - noise, speakers, within)
+    return Covariances(effects, centres, between, within, inverse_tokens)
 
 
-def joint(sides: np.ndarray) -> np.ndarray:
+def block_diagonal(sides: np.ndarray) -> np.ndarray:
     """Put the two sides' matrices (set, side, vowel, n, n) on the diagonal of one."""
-    known, questioned = sides[:, 0], sides[:, 1]
+    known, questioned = sides[:, KNOWN], sides[:, QUESTIONED]
     zeros = np.zeros_like(known)
     return np.block([[known, zeros], [zeros, questioned]])
 
 
 def _sums(fold: Population) -> Sums:
-    cells, freedom = zip(*(_cell_scatter(side, fold.contexts) for side in fold[:2]), strict=True)
-    known, questioned = (summarise(side.cells, side.tokens, fold.contexts) for side in fold[:2])
+    cells, freedom = zip(*(_cell_scatter(side, fold.contexts) for side in fold.sides), strict=True)
+    known, questioned = fold.pooled()
     return Sums(np.stack(cells), np.stack(freedom), *_speaker_sums(known, questioned, fold))
 
 
@@ -125,13 +144,21 @@ def _speaker_sums(
 
 
 def _cell_scatter(side: Side, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return [[Y'Y, Y'X], [X'Y, X'X]] and its degrees of freedom, for each vowel.
+
+    Y holds the cells' features and X their contexts as indicators. Both are weighted by tokens
+    and centred within each speaker's session.
+    """
     # Vowel, speaker's session, repeat, context.
     tokens = np.moveaxis(side.tokens, 3, 0).astype(np.float64)
     tokens = tokens.reshape(len(tokens), -1, *tokens.shape[3:])
     width = side.cells.shape[-1]
     cells = np.moveaxis(side.cells, 3, 0).reshape(*tokens.shape, width).astype(np.float64)
     totals = np.maximum(tokens.sum(axis=(2, 3)), 1)[..., None]
-    cells -= (np.einsum("vsrc,vsrcf->vsf", tokens, cells) / totals)[:, :, None, None]
+    vowels, sessions, repeats, all_contexts = tokens.shape
+    by_session = (vowels, sessions, repeats * all_contexts)
+    means = token_mean(cells.reshape(*by_session, width), tokens.reshape(by_session))
+    cells -= means[:, :, None, None]
     weighted = cells * tokens[..., None]
     flat = (len(tokens), -1, width)
     features = weighted.reshape(flat).mT @ cells.reshape(flat)
@@ -155,11 +182,12 @@ def _pairings(population: Population) -> list[np.ndarray]:
 
 
 def _pair_sums(
-    known: tuple[np.ndarray, ...], questioned: tuple[np.ndarray, ...], pairing: np.ndarray
+    known: _Rows, questioned: _Rows, pairing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the products of paired `_rows`, and the weights (vowel, speaker) of their speakers."""
-    (first, first_trust), (second, second_trust) = known, questioned
-    weights = first_trust[..., :, None] * pairing * second_trust[..., None, :]
+    """Return the products of paired rows, and the weights (vowel, speaker) of their speakers."""
+    first, second = known.values, questioned.values
+    weights = known.weights[..., :, None] * pairing * questioned.weights[..., None, :]
+    # A speaker counts once, however many pairs they have.
     weights /= np.maximum((weights > 0).sum(axis=(2, 3), keepdims=True), 1)
 
     def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -172,26 +200,28 @@ def _pair_sums(
     return np.stack([np.stack(upper, 2), np.stack(lower, 2)], 1), weights.sum(axis=(2, 3))
 
 
-def _rows(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """Return rows (vowel, speaker, session and repeat, row), and the square root of a weight."""
+def _rows(samples: Samples) -> _Rows:
     tokens = samples.tokens[..., None]
     rows = [
         samples.means,
         samples.contexts,
         1 / np.where(tokens > 0, tokens, 1),
         np.ones_like(tokens),
+        samples.reliability(HALF_RELIABLE)[..., None],
     ]
-    table = np.moveaxis(np.concatenate([*rows, samples.reliability[..., None]], axis=-1), 3, 0)
+    table = np.moveaxis(np.concatenate(rows, axis=-1), 3, 0)
     table = table.reshape(*table.shape[:2], table.shape[2] * table.shape[3], table.shape[4])
-    return table[..., :-1], np.sqrt(table[..., -1])
+    return _Rows(table[..., :-1], np.sqrt(table[..., -1]))
 
 
 def _context_effects(sums: Sums, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Regress cells on context within sessions; also return the residual scatter and freedom."""
     mixed, shares = sums.cells[..., width:, :width], sums.cells[..., width:, width:]
+    # Ridge regression: effects = (X'X + lambda I)^-1 X'Y.
     inverse = np.linalg.inv(shares + _CONTEXT_PRIOR * np.eye(shares.shape[-1]))
     effects = inverse @ mixed
     residual = sums.cells[..., :width, :width] - effects.mT @ (mixed + _CONTEXT_PRIOR * effects)
+    # A linear smoother with the hat matrix H spends tr(2H - HH) degrees of freedom.
     hat = inverse @ shares
     spent = 2 * np.trace(hat, axis1=-2, axis2=-1) - (hat * hat.mT).sum(axis=(-2, -1))
     return effects, residual, np.maximum(sums.freedom - spent, 0)
@@ -200,11 +230,12 @@ def _context_effects(sums: Sums, width: int) -> tuple[np.ndarray, np.ndarray, np
 def _pair_moments(
     pairs: np.ndarray, squared_weights: np.ndarray, effects: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the centres, joint covariance and scarcity of pairs, without their contexts."""
+    """Return the centres, joint covariance and E[1/n] of pairs, without their contexts."""
     sets, _, vowels, contexts, width = effects.shape
     identity = np.broadcast_to(np.eye(width), (sets, 2, vowels, width, width))
     rest = np.zeros((sets, 2, vowels, 2, width))
-    compensate = joint(np.concatenate([identity, -effects, rest], axis=3))[:, None]
+    # The linear map from a pair's two rows to its two x - c' effects.
+    compensate = block_diagonal(np.concatenate([identity, -effects, rest], axis=3))[:, None]
     row = width + contexts + 2
     pairs = pairs.reshape(sets, 2, vowels, 2 * row, 2 * row)
     weights = pairs[..., -1, -1]
@@ -212,48 +243,65 @@ def _pair_moments(
     totals = pairs[..., -1:, :] @ compensate
     means = totals / divisors[..., None, None]
     scatter = (compensate.mT @ pairs @ compensate - means.mT @ totals).sum(axis=1)
+    # Unbiased under reliability weights: divide by sum(w) - sum(w^2) / sum(w), over the groups.
     freedom = (weights - squared_weights / divisors).sum(axis=1)
     covariance = scatter / np.where(freedom > 1e-9, freedom, np.inf)[..., None, None]
-    scarcity = pairs[..., -1, [row - 2, -2]].sum(axis=1)
-    scarcity /= np.maximum(weights.sum(axis=1), 1e-9)[..., None]
+    inverse_tokens = pairs[..., -1, [row - 2, -2]].sum(axis=1)
+    inverse_tokens /= np.maximum(weights.sum(axis=1), 1e-9)[..., None]
     centres = means[:, 0].reshape(sets, vowels, 2, width).swapaxes(1, 2)
-    return centres.copy(), covariance, np.where(scarcity > 0, scarcity, 1).swapaxes(1, 2)
+    return (
+        centres.copy(),
+        covariance,
+        np.where(inverse_tokens > 0, inverse_tokens, 1).swapaxes(1, 2),
+    )
 
 
-def _token_covariances(
-    scatter: np.ndarray, freedom: np.ndarray, paired: np.ndarray, scarcity: np.ndarray
+def _within(
+    scatter: np.ndarray, freedom: np.ndarray, paired: np.ndarray, inverse_tokens: np.ndarray
 ) -> np.ndarray:
-    """Where sessions have single cells, all that differs within a pair is put down to tokens."""
+    """Return W: the residual scatter over its degrees of freedom, shrunk.
+
+    One more degree of freedom puts all that differs within a pair down to tokens, as
+    cov(x_k - x_q) / (E[1/n_k] + E[1/n_q]). It decides where sessions have single cells.
+    """
     vowels, width = scatter.shape[2:4]
     difference = np.hstack([np.eye(width), -np.eye(width)])
-    assumed = difference @ paired @ difference.T / scarcity.sum(axis=1)[..., None, None]
+    assumed = difference @ paired @ difference.T / inverse_tokens.sum(axis=1)[..., None, None]
     weights = freedom + 1
     observed = (scatter + assumed[:, None]) / weights[..., None, None]
     flat = observed.reshape(-1, vowels, width, width), weights.reshape(-1, vowels)
-    return _regularised(*flat, _TOKEN_PRIOR, _TOKEN_PRIOR, 1).reshape(scatter.shape)
+    return _shrunk(*flat, _TOKEN_PRIOR, _TOKEN_PRIOR, sides=1).reshape(scatter.shape)
 
 
-def _voices(observed: np.ndarray, speakers: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    voices = _nearest_valid(_regularised(observed, speakers, _SHARED_PRIOR, _ROUND_PRIOR, 2))
-    doubt = _SESSION_PRIOR / (_SESSION_PRIOR + speakers.sum(axis=1))
-    return voices + doubt[:, None, None, None] * joint(tokens)
+def _between(observed: np.ndarray, speakers: np.ndarray, within: np.ndarray) -> np.ndarray:
+    """Return B: shrunk, made a covariance, and with a prior's worth of session variation added."""
+    shrunk = _shrunk(observed, speakers, _SHARED_PRIOR, _SPHERICAL_PRIOR, sides=2)
+    prior_share = _SESSION_PRIOR / (_SESSION_PRIOR + speakers.sum(axis=1))
+    return _nearest_semidefinite(shrunk) + prior_share[:, None, None, None] * block_diagonal(within)
 
 
-def _regularised(
-    matrices: np.ndarray, counts: np.ndarray, shared_prior: float, round_prior: float, sides: int
+def _shrunk(
+    matrices: np.ndarray,
+    counts: np.ndarray,
+    shared_prior: float,
+    spherical_prior: float,
+    sides: int,
 ) -> np.ndarray:
-    """Shrink matrices (set, vowel, n, n) to their mean, and that to multiples of the identity."""
+    """Shrink matrices (set, vowel, n, n) to their mean, and that to multiples of the identity.
+
+    Each step is (count * estimate + prior * target) / (count + prior).
+    """
     counts = counts[..., None, None]
     total = counts.sum(axis=1, keepdims=True)
     shared = (counts * matrices).sum(axis=1, keepdims=True) / np.maximum(total, 1)
     width = matrices.shape[-1] // sides
     levels = np.einsum("sifjf->sij", shared.reshape(-1, sides, width, sides, width)) / width
-    rounded = np.kron(levels, np.eye(width))[:, None]
-    shared = (total * shared + round_prior * rounded) / (total + round_prior)
+    spherical = np.kron(levels, np.eye(width))[:, None]
+    shared = (total * shared + spherical_prior * spherical) / (total + spherical_prior)
     return (counts * matrices + shared_prior * shared) / (counts + shared_prior)
 
 
-def _nearest_valid(matrices: np.ndarray) -> np.ndarray:
+def _nearest_semidefinite(matrices: np.ndarray) -> np.ndarray:
     """A difference of covariances can have negative variances; set those to zero."""
     values, vectors = np.linalg.eigh(matrices)
     return (vectors * np.maximum(values, 0)[..., None, :]) @ vectors.mT

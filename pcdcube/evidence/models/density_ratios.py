@@ -1,6 +1,6 @@
 """From distances to likelihood ratios: the ratio of two fitted densities.
 
-A model works in three steps: `summarise` a batch (summaries of a slice's parts add up), `fit`
+A sweep works in three steps: `summarise` a batch (summaries of a slice's parts add up), `fit`
 curves to the summary, and `apply` them to tiles. A curve is a row of numbers for one ratio.
 """
 
@@ -10,12 +10,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pcdcube.errors import PcdcubeError
-from pcdcube.evidence.models.distributions import FAMILIES, gamma_from_means, gamma_terms
+from pcdcube.evidence.models.distributions import FAMILIES, LogLinear
 from pcdcube.evidence.trials.folds import fold_pairs
+from pcdcube.evidence.trials.labelling import Validation
 from pcdcube.evidence.trials.tally import Points, Tally, merge_points, once_each, tally
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials
 from pcdcube.kernels.histogram import bin_centres
-from pcdcube.kernels.scores import fold_sums, gamma_log_lr, gamma_log_lr_by_fold, point_sums
+from pcdcube.kernels.jit import contiguous
+from pcdcube.kernels.scores import add_sums_by_fold, gamma_log_lr, gamma_log_lr_by_fold, point_sums
 
 # Bins 1% wide move a fit to tens of thousands of scores by about 1e-5.
 _FIT_DROPPED_BITS = 17
@@ -38,24 +40,25 @@ class Pooled:
         return ratio_curves(self.family, same, self._fit_class(summary.different, summary.counts))
 
     def log_lr(self, scores: np.ndarray, curves: np.ndarray) -> np.ndarray:
-        """Return natural-log LRs for float32 scores (slice, trial)."""
-        if self.family == "gamma":
-            return gamma_log_lr(scores, curves)
-        return _log_ratio(self.family, scores, curves[:, None])
+        return log_ratio(self.family, scores, curves)
 
     def apply(self, tile: Tile, curves: np.ndarray, trials: Trials) -> None:
         scores = tile.scores.reshape(len(tile.scores), -1)
         scores[...] = self.log_lr(scores, curves[tile.slices])
 
     def _fit_class(self, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        if self.family == "gamma":
-            return fit_gamma(point_sums(values, counts))
+        if form := FAMILIES[self.family].log_linear:
+            return _fit_sums(form, point_sums(values, counts))
         rows = zip(values, np.broadcast_to(counts, values.shape), ~np.isnan(values), strict=True)
         return np.array([_fit_points(self.family, x[kept], n[kept]) for x, n, kept in rows])
 
 
-class CrossValidatedGamma:
-    """A gamma curve for each pair of folds. Its fit needs only n, sum x and sum log x."""
+@dataclass(frozen=True)
+class CrossValidatedSums:
+    """A log-linear curve for each pair of folds. Its fit needs only n, sum x and sum log x."""
+
+    family: str
+    form: LogLinear
 
     def summarise(self, batch: Batch) -> np.ndarray:
         """Return the three sums over (class, slice, known fold, questioned fold)."""
@@ -63,7 +66,7 @@ class CrossValidatedGamma:
         sums = np.zeros((2, batch.size, trials.folds, trials.folds, 3))
         for tile in batch.tiles(same):
             folds = (trials.row_fold[tile.rows], trials.column_fold[tile.columns])
-            fold_sums(tile.scores, *folds, sums[1, tile.slices])
+            add_sums_by_fold(tile.scores, *folds, sums[1, tile.slices])
         if _any_unusable(same) or not np.isfinite(sums).all():
             _refuse_unusable(batch)
         same_fold = trials.row_fold[trials.same[0]]
@@ -73,10 +76,13 @@ class CrossValidatedGamma:
         return sums
 
     def fit(self, summary: np.ndarray, trials: Trials) -> np.ndarray:
-        model, trains = fold_pairs(trials.folds)
+        return _fit_fold_pairs(self, summary, trials)
+
+    def fit_sets(self, summary: np.ndarray, training: np.ndarray) -> np.ndarray:
+        """Return curves (slice, set, term), fitted within the folds of `training` (set, fold)."""
         blocks = summary.reshape(*summary.shape[:2], -1, 3)
-        same, different = fit_gamma(trains.reshape(len(trains), -1).astype(float) @ blocks)
-        return _all_or_nothing(ratio_curves("gamma", same, different, flat=True), model)
+        same, different = _fit_sums(self.form, _training_blocks(training) @ blocks)
+        return ratio_curves(self.family, same, different, flat=True)
 
     def apply(self, tile: Tile, curves: np.ndarray, trials: Trials) -> None:
         folds = (trials.row_fold[tile.rows], trials.column_fold[tile.columns])
@@ -95,7 +101,7 @@ class _FoldPoints:
 
 
 @dataclass(frozen=True)
-class CrossValidated:
+class CrossValidatedPoints:
     """A curve of any family for each pair of folds, fitted to the scores of the other folds."""
 
     family: str
@@ -117,16 +123,20 @@ class CrossValidated:
         return _FoldPoints(points) + _FoldPoints([_count_keys(groups, row) for row in same])
 
     def fit(self, summary: _FoldPoints, trials: Trials) -> np.ndarray:
-        model, trains = fold_pairs(trials.folds)
-        trains = trains.reshape(len(trains), -1)
+        return _fit_fold_pairs(self, summary, trials)
+
+    def fit_sets(self, summary: _FoldPoints, training: np.ndarray) -> np.ndarray:
+        """Return curves (slice, set, term), fitted within the folds of `training` (set, fold)."""
+        trains = _training_blocks(training)
         fits = np.array([self._fit_slice(*points, trains) for points in summary.slices])
-        return _all_or_nothing(ratio_curves(self.family, fits[:, 0], fits[:, 1], flat=True), model)
+        same, different = fits.swapaxes(0, 1)
+        return ratio_curves(self.family, same, different, flat=True)
 
     def apply(self, tile: Tile, curves: np.ndarray, trials: Trials) -> None:
         rows, columns = trials.row_fold[tile.rows], trials.column_fold[tile.columns]
         for fold in np.unique(rows):
             scores = tile.scores[:, slice(*np.searchsorted(rows, [fold, fold + 1]))]
-            scores[...] = _log_ratio(
+            scores[...] = _log_pdf_ratio(
                 self.family, scores, curves[tile.slices, fold][:, None, columns]
             )
 
@@ -141,20 +151,33 @@ class CrossValidated:
         return fits
 
 
-ScoreModel = Pooled | CrossValidatedGamma | CrossValidated
+ScoreModel = Pooled | CrossValidatedSums | CrossValidatedPoints
 
 
-def score_model(family: str, validation: str) -> ScoreModel:
+def score_model(family: str, validation: Validation) -> ScoreModel:
     """Choose the steps for a family of distributions under ``pooled`` or ``speakers``."""
-    if validation == "pooled":
-        return Pooled(family)
-    return CrossValidatedGamma() if family == "gamma" else CrossValidated(family)
+    return Pooled(family) if validation == "pooled" else cross_validated(family)
 
 
-def fit_gamma(sums: np.ndarray) -> np.ndarray:
-    """Fit shape and scale to n, sum x and sum log x on the last axis; NaN for under two scores."""
-    n = np.where(sums[..., 0] > 1, sums[..., 0], np.nan)
-    return gamma_from_means(sums[..., 1] / n, sums[..., 2] / n)
+def cross_validated(family: str) -> CrossValidatedSums | CrossValidatedPoints:
+    """Choose the quickest steps that fit a family to sets of folds."""
+    if form := FAMILIES[family].log_linear:
+        return CrossValidatedSums(family, form)
+    return CrossValidatedPoints(family)
+
+
+def log_ratio(family: str, scores: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """Return natural-log LRs for float32 scores (slice, trial), by each slice's curve."""
+    if FAMILIES[family].log_linear:
+        return gamma_log_lr(scores, contiguous(curves, np.float32))
+    return _log_pdf_ratio(family, scores, curves[:, None])
+
+
+def _fit_sums(form: LogLinear, sums: np.ndarray) -> np.ndarray:
+    """Fit to n, sum x and sum log x on the last axis; NaN for under two scores."""
+    count, total, total_log = np.moveaxis(sums, -1, 0)
+    count = np.where(count > 1, count, np.nan)
+    return form.from_means(total / count, total_log / count)
 
 
 def _fit_points(family: str, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -174,23 +197,33 @@ def ratio_curves(
         turns = flat & (turn > 0) & (turn < np.inf)
         limits = [np.where(turns & peak, turn, 0), np.where(turns & ~peak, turn, np.inf)]
         same, different = np.moveaxis(same, -1, 0), np.moveaxis(different, -1, 0)
-        if family != "gamma":
-            return np.stack([*same, *different, *limits], axis=-1)
-        terms = np.subtract(gamma_terms(*same), gamma_terms(*different))
-        return np.stack([*terms, *limits], axis=-1).astype(np.float32, order="C")
+        if form := FAMILIES[family].log_linear:
+            terms = np.subtract(form.terms(*same), form.terms(*different))
+            return np.stack([*terms, *limits], axis=-1).astype(np.float32, order="C")
+        return np.stack([*same, *different, *limits], axis=-1)
 
 
-def _all_or_nothing(curves: np.ndarray, model: np.ndarray) -> np.ndarray:
+def _training_blocks(training: np.ndarray) -> np.ndarray:
+    """Mark with 1, for each set, the flat (known fold, questioned fold) blocks that it holds."""
+    return (training[:, :, None] & training[:, None, :]).reshape(len(training), -1).astype(float)
+
+
+def _fit_fold_pairs(
+    steps: CrossValidatedSums | CrossValidatedPoints, summary: Any, trials: Trials
+) -> np.ndarray:
     """Lay curves out by pair of folds. One that cannot be fitted leaves its slice unscored."""
+    pairs = fold_pairs(trials.folds)
+    curves = steps.fit_sets(summary, pairs.training)
     curves[np.isnan(curves).any(axis=(1, 2))] = np.nan
-    return np.ascontiguousarray(curves[:, model])
+    return np.ascontiguousarray(curves[:, pairs.model_of])
 
 
-def _log_ratio(family: str, scores: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    *parameters, lo, hi = np.ascontiguousarray(np.moveaxis(curves, -1, 0))
+def _log_pdf_ratio(family: str, scores: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    terms = np.ascontiguousarray(np.moveaxis(curves, -1, 0))
+    same, different, (lo, hi) = np.split(terms, 3)
     log_pdf, held = FAMILIES[family].log_pdf, np.clip(scores, lo, hi)
     with np.errstate(over="ignore"):
-        return (log_pdf(held, *parameters[:2]) - log_pdf(held, *parameters[2:])).astype(np.float32)
+        return (log_pdf(held, *same) - log_pdf(held, *different)).astype(np.float32)
 
 
 def _count_keys(groups: np.ndarray, scores: np.ndarray) -> Points:

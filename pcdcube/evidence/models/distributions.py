@@ -17,6 +17,15 @@ _HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 _LEAST_VARIANCE = 1e-10
 
 
+class LogLinear(NamedTuple):
+    """For a family whose log density is a + b log x + c x: sums fit it, and a kernel applies it."""
+
+    #: The parameters, from the means of x and of log x.
+    from_means: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    #: a, b and c, from the parameters.
+    terms: Callable[[Any, Any], tuple[Any, Any, Any]]
+
+
 class Family(NamedTuple):
     """A family of distributions."""
 
@@ -26,9 +35,10 @@ class Family(NamedTuple):
     log_pdf: Callable[[Any, Any, Any], np.ndarray]
     #: Where the ratio of a first density to a second turns, and whether that is its peak.
     turn: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+    log_linear: LogLinear | None = None
 
 
-def gamma_from_means(mean: np.ndarray, mean_log: np.ndarray) -> np.ndarray:
+def _gamma_from_means(mean: np.ndarray, mean_log: np.ndarray) -> np.ndarray:
     """Solve log(shape) - digamma(shape) = log(mean) - mean_log for shape and scale."""
     target = np.log(mean) - mean_log
     target = np.where(target > _LEAST_VARIANCE, target, np.nan)
@@ -41,13 +51,12 @@ def gamma_from_means(mean: np.ndarray, mean_log: np.ndarray) -> np.ndarray:
     return np.stack([shape, mean / shape], axis=-1)
 
 
-def gamma_terms(shape: Any, scale: Any) -> tuple[Any, Any, Any]:
-    """Return a, b and c of the log density a + b log x + c x."""
+def _gamma_terms(shape: Any, scale: Any) -> tuple[Any, Any, Any]:
     return -gammaln(shape) - shape * np.log(scale), shape - 1, -1 / scale
 
 
 def _gamma_log_pdf(x: Any, shape: Any, scale: Any) -> np.ndarray:
-    a, b, c = gamma_terms(shape, scale)
+    a, b, c = _gamma_terms(shape, scale)
     return a + b * np.log(x) + c * x
 
 
@@ -119,9 +128,10 @@ FAMILIES = {
     "normal": Family(("mean", "sd"), _fit_normal, _normal_log_pdf, _normal_turn),
     "gamma": Family(
         ("shape", "scale"),
-        lambda values, weights: gamma_from_means(weights @ values, weights @ np.log(values)),
+        lambda values, weights: _gamma_from_means(weights @ values, weights @ np.log(values)),
         _gamma_log_pdf,
         _gamma_turn,
+        LogLinear(_gamma_from_means, _gamma_terms),
     ),
     "weibull": Family(("shape", "scale"), _fit_weibull, _weibull_log_pdf, _weibull_turn),
     "lognormal": Family(

@@ -1,97 +1,122 @@
-"""The multivariate kernel density model (MVKD) of Aitken & Lucy 2004."""
+"""The multivariate kernel density model (MVKD) of Aitken & Lucy 2004.
 
-from typing import NamedTuple
+The mean of n tokens is N(theta, U / n) about its speaker's theta. Over speakers, theta has the
+kernel density mean_i N(mean of speaker i, h^2 C). The LR integrates theta out: once for both
+samples above the line, and once for each below it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from pcdcube.errors import PcdcubeError
+from pcdcube.evidence.models.protocol import StoredArray
 from pcdcube.features.blcc import whitening
-from pcdcube.features.population import Population, Samples, Side
+from pcdcube.features.pooling import Samples, token_mean
+from pcdcube.features.population import Population
 from pcdcube.kernels.jit import contiguous
 from pcdcube.kernels.mvkd import score_pairs
 
-#: Each trial visits every background speaker, so time grows with the cube of their number.
-MAX_SPEAKERS = 1000
+
+class _Moments(NamedTuple):
+    """For each (side, vowel, speaker): tokens, filled cells, their mean, and their scatter."""
+
+    tokens: np.ndarray
+    cells: np.ndarray
+    means: np.ndarray
+    scatter: np.ndarray
+
+    @classmethod
+    def of(cls, population: Population) -> "_Moments":
+        """Take all repeats and contexts of a compared session as its replicates."""
+        tokens = np.stack([side.tokens[:, side.session] for side in population.sides])
+        cells = np.stack([side.cells[:, side.session] for side in population.sides])
+        sides, speakers, _, vowels, _, width = cells.shape
+        tokens = np.moveaxis(tokens, 3, 1).reshape(sides, vowels, speakers, -1).astype(float)
+        cells = np.moveaxis(cells, 3, 1).reshape(*tokens.shape, width)
+        means = token_mean(cells, tokens)
+        deviations = cells - means[..., None, :]
+        scatter = (tokens[..., None] * deviations).mT @ deviations
+        return cls(tokens.sum(axis=-1), (tokens > 0).sum(axis=-1), means, scatter)
 
 
-class Mvkd(NamedTuple):
-    """A trained model: speakers are normal within, and a kernel on each one's mean between."""
+@dataclass(frozen=True)
+class Mvkd:
+    """A trained model, on axes where U is the identity and the kernel is diagonal."""
 
     centres: np.ndarray
-    #: The means of the training speakers; NaN for others.
     background: np.ndarray
     projections: np.ndarray
     bandwidths: np.ndarray
 
-    @staticmethod
-    def dims() -> list[tuple[str, ...]]:
-        return [
+    ARRAYS: ClassVar[Mapping[str, StoredArray]] = {
+        "centres": StoredArray(
+            "centres",
             ("side", "vowel", "feature"),
+            "The mean features of each side's session and channel.",
+        ),
+        "background": StoredArray(
+            "background",
             ("vowel", "speaker", "feature"),
+            "The centred mean features of each training speaker; NaN for others.",
+        ),
+        "projections": StoredArray(
+            "projections",
             ("vowel", "band", "axis", "feature"),
-            ("vowel", "band", "axis"),
-        ]
+            "From centred features to axes on which a token has variance 1 within its speaker.",
+        ),
+        "bandwidths": StoredArray(
+            "bandwidths", ("vowel", "band", "axis"), "The kernel's variance on each axis."
+        ),
+    }
 
     @classmethod
-    def train(cls, population: Population, training: np.ndarray, axes: np.ndarray) -> list["Mvkd"]:
-        """Train one model for each row of `training` (set, fold), on the two compared sessions."""
-        require_tractable(len(population.folds))
-        sides = [_Moments.of(side) for side in population[:2]]
-        moments = _Moments(*map(np.stack, zip(*sides, strict=True)))
-        return [cls.fit(moments, folds[population.folds], axes) for folds in training]
+    def train(cls, population: Population, training: np.ndarray, axes: np.ndarray) -> list[Self]:
+        moments = _Moments.of(population)
+        return [cls._fit(moments, folds[population.folds], axes) for folds in training]
 
     @classmethod
-    def fit(cls, moments: "_Moments", used: np.ndarray, axes: np.ndarray) -> "Mvkd":
+    def _fit(cls, moments: _Moments, used: np.ndarray, axes: np.ndarray) -> Self:
         """Take a cell as a replicate, weighted by its tokens, once each side's mean is removed."""
         tokens, cells = moments.tokens * used, moments.cells * used
         weights = tokens[..., None]
         centres = (weights * moments.means).sum(axis=2) / np.maximum(weights.sum(axis=2), 1)
         centred = moments.means - centres[:, :, None]
         means = (weights * centred).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
-        scatter = used.astype(float) @ moments.scatter.reshape(*tokens.shape, -1)
-        between_sides = (weights * (centred - means)).mT @ (centred - means)
         present = tokens.any(axis=0)
-        count = np.maximum(present.sum(axis=1), 2)[:, None, None]
+        speakers = np.maximum(present.sum(axis=1), 2)[:, None, None]
+        # U = S_w / (N - m - 1), for N cells of m speakers. The sides' two means cost the 1.
+        within_sides = used.astype(float) @ moments.scatter.reshape(*tokens.shape, -1)
+        between_sides = (weights * (centred - means)).mT @ (centred - means)
         freedom = (cells.sum(axis=(0, 2)) - present.sum(axis=1) - 1)[:, None, None]
-        within = (scatter.reshape(between_sides.shape) + between_sides).sum(axis=0)
+        within = (within_sides.reshape(between_sides.shape) + between_sides).sum(axis=0)
         within /= np.maximum(freedom, 1)
-        spread = (means - means.sum(axis=1, keepdims=True) / count) * present[..., None]
-        mean_tokens = np.maximum(tokens.sum(axis=(0, 2))[:, None, None] / count, 1)
-        between = spread.mT @ spread / (count - 1) - within / mean_tokens
-        projections, bandwidths = kernel_axes(within, between, count, axes)
-        # Too few replicates leave the covariance within speakers singular.
+        # C = S* / (m - 1) - U / n: the scatter of speakers' means, less what n tokens add to it.
+        deviations = (means - means.sum(axis=1, keepdims=True) / speakers) * present[..., None]
+        mean_tokens = np.maximum(tokens.sum(axis=(0, 2))[:, None, None] / speakers, 1)
+        between = deviations.mT @ deviations / (speakers - 1) - within / mean_tokens
+        projections, bandwidths = kernel_axes(within, between, speakers, axes)
+        # Too few replicates leave U singular.
         bandwidths[freedom[..., 0] < axes.any(axis=-1).sum(axis=-1)] = np.nan
         bandwidths[(present.sum(axis=1) < 2) | ~tokens.any(axis=2).all(axis=0)] = np.nan
         return cls(centres, np.where(present[..., None], means, np.nan), projections, bandwidths)
 
-    def in_bands(self, bands: slice) -> "Mvkd":
-        return Mvkd(*self[:2], self.projections[:, bands], self.bandwidths[:, bands])
-
     def score(self, known: Samples, questioned: Samples) -> np.ndarray:
-        """Return natural-log LRs (vowel, band, known, questioned); NaN where a vowel is absent."""
         shape = (*self.bandwidths.shape[:2], len(known.tokens), len(questioned.tokens))
         scores = np.full(shape, np.nan, np.float32)
         for vowel, band in np.argwhere(~np.isnan(self.bandwidths[..., 0])):
             used = self.projections[vowel, band].any(axis=1)
             axes, background = self.projections[vowel, band, used], self.background[vowel]
-            sides = [
+            means_and_tokens = [
                 contiguous(part, float)
                 for side, centre in zip((known, questioned), self.centres[:, vowel], strict=True)
                 for part in ((side.means[:, vowel] - centre) @ axes.T, side.tokens[:, vowel])
             ]
             speakers = contiguous(axes @ background[~np.isnan(background[:, 0])].T, np.float32)
-            inputs = (*sides, speakers, self.bandwidths[vowel, band, used])
+            inputs = (*means_and_tokens, speakers, self.bandwidths[vowel, band, used])
             scores[vowel, band] = score_pairs(*inputs)
         return scores
-
-
-def require_tractable(speakers: int) -> None:
-    """Refuse a population that MVKD would take hours over."""
-    if speakers > MAX_SPEAKERS:
-        raise PcdcubeError(
-            f"There are {speakers:,} speakers; MVKD is limited to {MAX_SPEAKERS:,}. "
-            "Use the two-covariance model, or fewer speakers."
-        )
 
 
 def kernel_axes(
@@ -101,33 +126,14 @@ def kernel_axes(
 
     The kernel is h^2 `between`, with h = (4 / ((2p + 1) speakers))^(1 / (p + 4)) in p dimensions.
     """
+    # The generalised eigenproblem C v = lambda U v, solved by whitening U.
     ridge = 1e-12 * np.trace(within, axis1=1, axis2=2)[:, None, None] * np.eye(within.shape[1])
     white = whitening((within + ridge)[:, None], axes)
     used = np.asarray(axes.any(axis=-1))
     # Padding gets a variance that no real axis has, so that the two cannot mix.
     padding = -2.0 * ~used[..., None] * np.eye(axes.shape[2])
-    variances, turn = np.linalg.eigh(white @ between[:, None] @ white.mT + padding)
+    variances, rotation = np.linalg.eigh(white @ between[:, None] @ white.mT + padding)
     p = used.sum(axis=-1, keepdims=True)
     squared_h = (4 / ((2 * p + 1) * speakers)) ** (2 / (p + 4))
-    projections = (turn.mT @ white) * (variances > -1.5)[..., None]
+    projections = (rotation.mT @ white) * (variances > -1.5)[..., None]
     return projections, squared_h * np.maximum(variances, 0)
-
-
-class _Moments(NamedTuple):
-    """For each (vowel, speaker): tokens, filled cells, their mean, and their scatter about it."""
-
-    tokens: np.ndarray
-    cells: np.ndarray
-    means: np.ndarray
-    scatter: np.ndarray
-
-    @classmethod
-    def of(cls, side: Side) -> "_Moments":
-        tokens = np.moveaxis(side.tokens[:, side.session], 2, 0).astype(float)
-        tokens = tokens.reshape(*tokens.shape[:2], -1, 1)
-        cells = np.moveaxis(side.cells[:, side.session], 2, 0).reshape(*tokens.shape[:3], -1)
-        totals = tokens.sum(axis=2)
-        means = (tokens * cells).sum(axis=2) / np.maximum(totals, 1)
-        misses = cells - means[:, :, None]
-        filled = (tokens > 0).sum(axis=(2, 3))
-        return cls(totals[..., 0], filled, means, (tokens * misses).mT @ misses)

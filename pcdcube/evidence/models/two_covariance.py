@@ -1,21 +1,47 @@
-"""The two-covariance model (PLDA), for two channels and any numbers of tokens."""
+"""The two-covariance model (PLDA), for two channels and any numbers of tokens.
 
-from typing import NamedTuple
+With the model of `covariances`, two compensated samples x and y are jointly normal if they share
+a speaker, and independent if not: LR = N([x, y]; 0, S) / (N(x; 0, S_kk) N(y; 0, S_qq)). Canonical
+correlation analysis (CCA) of S turns that into a product of bivariate ratios, one for each axis.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from pcdcube.evidence.models.covariances import Covariances, fitted_in_batches, joint
+from pcdcube.evidence.models.covariances import (
+    Covariances,
+    block_diagonal,
+    estimate,
+    fitted_in_batches,
+    fold_sums,
+)
+from pcdcube.evidence.models.folded import BandScorer, FoldedVowel
+from pcdcube.evidence.models.protocol import StoredArray
+from pcdcube.evidence.trials.tiles import Tile
 from pcdcube.features.blcc import whitening
-from pcdcube.features.population import Population, Samples
+from pcdcube.features.pooling import Samples
+from pcdcube.features.population import KNOWN, QUESTIONED, Population
 from pcdcube.kernels.jit import contiguous
 from pcdcube.kernels.two_covariance import GROUP, score_folds
 
-# No voice repeats itself exactly, and float32 could not tell if one did.
+# No speaker repeats themself exactly, and float32 could not tell if one did.
 _MOST_CORRELATION = 1 - 1e-5
 
 
-class TwoCovariance(NamedTuple):
-    """A trained model. Its axes are the canonical correlates of one speaker's two samples."""
+class CanonicalAxes(NamedTuple):
+    """The last three arrays of `TwoCovariance`, under a leading axis of training sets."""
+
+    projections: np.ndarray
+    correlations: np.ndarray
+    variances: np.ndarray
+
+
+@dataclass(frozen=True)
+class TwoCovariance:
+    """A trained model of each vowel alone."""
 
     context_effects: np.ndarray
     centres: np.ndarray
@@ -23,65 +49,59 @@ class TwoCovariance(NamedTuple):
     correlations: np.ndarray
     variances: np.ndarray
 
-    @staticmethod
-    def dims() -> list[tuple[str, ...]]:
-        return [
+    ARRAYS: ClassVar[Mapping[str, StoredArray]] = {
+        "context_effects": StoredArray(
+            "context_effects",
             ("side", "vowel", "context", "feature"),
+            "What each context adds to a vowel's features, on each side.",
+        ),
+        "centres": StoredArray(
+            "centres",
             ("side", "vowel", "feature"),
+            "The mean features of each side's session and channel.",
+        ),
+        "projections": StoredArray(
+            "projections",
             ("vowel", "band", "side", "axis", "feature"),
-            ("vowel", "band", "axis"),
+            "From centred features to the canonical axes of one speaker's two samples.",
+        ),
+        "correlations": StoredArray(
+            "correlations", ("vowel", "band", "axis"), "Of one speaker's two samples, on each axis."
+        ),
+        "variances": StoredArray(
+            "variances",
             ("vowel", "band", "side", "variance_part", "axis"),
-        ]
+            "On each axis: between and within. A sample of n tokens has between + within / n.",
+        ),
+    }
 
     @classmethod
-    def train(
-        cls, population: Population, training: np.ndarray, axes: np.ndarray
-    ) -> list["TwoCovariance"]:
-        """Train one model for each row of `training` (set, fold), which marks its folds."""
+    def train(cls, population: Population, training: np.ndarray, axes: np.ndarray) -> list[Self]:
         batches = fitted_in_batches(population, training)
         return [model for _, fitted in batches for model in cls.of(fitted, axes)]
 
     @classmethod
-    def of(cls, fitted: Covariances, axes: np.ndarray) -> list["TwoCovariance"]:
+    def of(cls, fitted: Covariances, axes: np.ndarray) -> list[Self]:
         """View each fitted population through the bands' `axes` (vowel, band, axis, feature)."""
-        parts = zip(fitted.context_effects, fitted.centres, *canonical(fitted, axes), strict=True)
-        return [cls(*model) for model in parts]
+        canonical = canonical_axes(fitted, axes)
+        models = zip(fitted.context_effects, fitted.centres, *canonical, strict=True)
+        return [cls(*arrays) for arrays in models]
 
     def score(self, known: Samples, questioned: Samples) -> np.ndarray:
-        """Return natural-log LRs (vowel, band, known, questioned); NaN where a vowel is absent."""
-        tables = self._compensated(known, 0), self._compensated(questioned, 1)
-        counts = len(known.tokens), len(questioned.tokens)
-        scores = np.empty((*self.correlations.shape[:2], *counts), np.float32)
-        one_fold = np.array([0, counts[0]]), np.array([0, counts[1]]), np.zeros((1, 1), np.intp)
+        rows, columns = self.compensate(known, KNOWN), self.compensate(questioned, QUESTIONED)
+        height, width = len(known.tokens), len(questioned.tokens)
+        scores = np.empty((*self.correlations.shape[:2], height, width), np.float32)
+        one_fold = np.array([0, height]), np.array([0, width]), np.zeros((1, 1), np.intp)
         for vowel, out in enumerate(scores):
-            parts = [contiguous(part[vowel, None], np.float32) for part in (*tables, *self[2:])]
-            score_folds(parts[0], parts[1], *one_fold, parts[2], parts[3], parts[4], out)
+            down, across, projections, correlations, variances = (
+                contiguous(array[vowel, None], np.float32)
+                for array in (rows, columns, self.projections, self.correlations, self.variances)
+            )
+            score_folds(down, across, *one_fold, projections, correlations, variances, out)
         return scores
 
-    def oddness(self, samples: Samples, side: int) -> np.ndarray:
-        """Return each sample's mean squared standard score in the first band; about 1 is usual."""
-        squares, _ = self._standardised(samples, side)
-        counted = self.projections[:, 0, side].any(axis=-1, keepdims=True) & ~np.isnan(squares)
-        return np.nansum(squares, axis=(0, 1)) / np.maximum(counted.sum(axis=(0, 1)), 1)
-
-    def misplacement(self, samples: Samples, side: int) -> np.ndarray:
-        """Return the natural-log LR that each sample is of the other side's kind, not its own."""
-        costs = []
-        for kind in (side, 1 - side):
-            squares, variances = self._standardised(samples, kind)
-            projections = self.projections[:, 0, kind].astype(float)
-            _, volumes = np.linalg.slogdet(projections.mT @ projections)
-            costs.append((squares + np.log(variances)).sum(axis=1) - volumes[:, None])
-        return np.nansum(costs[0] - costs[1], axis=0) / 2
-
-    def _standardised(self, samples: Samples, side: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return squared standard scores, and their variances, over (vowel, axis, sample)."""
-        table = self._compensated(samples, side)
-        endless, token = np.moveaxis(self.variances[:, 0, side, ..., None], 1, 0)
-        variances = endless + token * table[:, -1:]
-        return (self.projections[:, 0, side] @ table[:, :-1]) ** 2 / variances, variances
-
-    def _compensated(self, samples: Samples, side: int) -> np.ndarray:
+    def compensate(self, samples: Samples, side: int) -> np.ndarray:
+        """Return `compensated` samples of one side."""
         return compensated(samples, self.context_effects[side], self.centres[side])
 
 
@@ -95,7 +115,7 @@ def compensated(samples: Samples, context_effects: np.ndarray, centres: np.ndarr
     return table
 
 
-def canonical(fitted: Covariances, axes: np.ndarray) -> list[np.ndarray]:
+def canonical_axes(fitted: Covariances, axes: np.ndarray) -> CanonicalAxes:
     """Find the axes on which samples of the usual length are independent, with variance 1.
 
     Other lengths keep those axes and change their variances. That is exact when sessions vary as
@@ -103,14 +123,64 @@ def canonical(fitted: Covariances, axes: np.ndarray) -> list[np.ndarray]:
     """
     width = axes.shape[-1]
     axes = np.pad(axes, [(0, 0), (0, 0), (0, -axes.shape[2] % GROUP), (0, 0)])
-    usual = (fitted.voices + joint(fitted.tokens * fitted.scarcity[..., None, None]))[:, :, None]
-    known = whitening(usual[..., :width, :width], axes)
-    questioned = whitening(usual[..., width:, width:], axes)
-    left, correlations, right = np.linalg.svd(known @ usual[..., :width, width:] @ questioned.mT)
+    # S = B + diag(W_k, W_q) E[1/n]
+    noise = block_diagonal(fitted.within * fitted.inverse_tokens[..., None, None])
+    total = (fitted.between + noise)[:, :, None]
+    # CCA: the SVD of S_kk^(-1/2) S_kq S_qq^(-1/2), in the span of each band's axes.
+    known = whitening(total[..., :width, :width], axes)
+    questioned = whitening(total[..., width:, width:], axes)
+    left, correlations, right = np.linalg.svd(known @ total[..., :width, width:] @ questioned.mT)
     projections = np.stack([left.mT @ known, right @ questioned], axis=3)
-    tokens = np.moveaxis(fitted.tokens, 1, 2)[:, :, None]
-    token = ((projections @ tokens) * projections).sum(axis=-1)
-    endless = 1 - token * fitted.scarcity.mT[:, :, None, :, None]
-    variances = np.stack([endless, token], axis=4)
-    parts = projections, np.minimum(correlations, _MOST_CORRELATION), variances
-    return [part.astype(np.float32) for part in parts]
+    # On an axis p, within = p' W p, and between + within E[1/n] = 1.
+    by_side = np.moveaxis(fitted.within, 1, 2)[:, :, None]
+    within = ((projections @ by_side) * projections).sum(axis=-1)
+    between = 1 - within * fitted.inverse_tokens.mT[:, :, None, :, None]
+    return CanonicalAxes(
+        projections.astype(np.float32),
+        np.minimum(correlations, _MOST_CORRELATION).astype(np.float32),
+        np.stack([between, within], axis=4).astype(np.float32),
+    )
+
+
+def fast_sweep(vowel: FoldedVowel) -> BandScorer:
+    """Fit a vowel once, over all its features. A band's model is that fit seen through its axes."""
+    trials, width = vowel.trials, vowel.known.means.shape[-1]
+    fitted = estimate(fold_sums(vowel.population, trials.folds), vowel.pairs.training, width)
+
+    def edges(folds: np.ndarray) -> np.ndarray:
+        return np.searchsorted(folds, np.arange(trials.folds + 1))
+
+    def compensated_for_each_fold(samples: Samples, folds: np.ndarray, side: int) -> np.ndarray:
+        """Return (the other side's fold, features and then 1 / tokens, sample)."""
+        parts = []
+        for fold, models in enumerate(vowel.pairs.model_of):
+            effects, centres = fitted.context_effects[models, side], fitted.centres[models, side]
+            parts.append(compensated(samples.take(folds == fold), effects, centres)[:, 0])
+        return np.concatenate(parts, axis=-1)
+
+    known = compensated_for_each_fold(vowel.known, trials.row_fold, KNOWN)
+    questioned = compensated_for_each_fold(vowel.questioned, trials.column_fold, QUESTIONED)
+    model_of = vowel.pairs.model_of
+
+    def band_scorer(axes: np.ndarray) -> Callable[[Tile], None]:
+        canonical = canonical_axes(fitted, axes)
+
+        def fill(tile: Tile) -> None:
+            projections, correlations, variances = (
+                contiguous(array[:, 0, tile.slices], np.float32) for array in canonical
+            )
+            score_folds(
+                contiguous(known[..., tile.rows], np.float32),
+                contiguous(questioned[..., tile.columns], np.float32),
+                edges(trials.row_fold[tile.rows]),
+                edges(trials.column_fold[tile.columns]),
+                model_of,
+                projections,
+                correlations,
+                variances,
+                tile.scores,
+            )
+
+        return fill
+
+    return band_scorer

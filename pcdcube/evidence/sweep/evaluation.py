@@ -5,11 +5,11 @@ from typing import Any
 import dask.array as da
 import xarray as xr
 
-from pcdcube.analysis.distance import pcd, plan_of
+from pcdcube.analysis.distance import Plan, plan_of, planned_pcd
 from pcdcube.bands import Bands
-from pcdcube.errors import PcdcubeError, listing, require_choice
-from pcdcube.evidence.models.density_ratios import score_model
-from pcdcube.evidence.models.distributions import FAMILIES
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.evidence.models.density_ratios import ScoreModel, score_model
+from pcdcube.evidence.models.table import MODELS, model_entry, require_distance_model
 from pcdcube.evidence.sweep import reductions
 from pcdcube.evidence.sweep.feature_sweep import evaluate_features
 from pcdcube.evidence.trials.labelling import (
@@ -20,8 +20,6 @@ from pcdcube.evidence.trials.labelling import (
 )
 from pcdcube.labels import Selection
 from pcdcube.schema.stamps import inherited_attrs, stamp, stamp_array
-
-FEATURE_MODELS = ("two-covariance", "mvkd")
 
 
 def evaluate(
@@ -52,7 +50,7 @@ def evaluate(
         ``pooled`` fits on the trials that it tests, as Kinoshita, Osanai & Clermont 2018 did.
     model
         ``gamma``, ``normal``, ``weibull`` or ``lognormal`` for distances. ``two-covariance`` and
-        ``mvkd`` model the band's cepstra themselves, so they need a cube.
+        ``mvkd`` model the band's cepstra themselves, or other `features`, so they need a cube.
 
     Returns
     -------
@@ -70,24 +68,36 @@ def evaluate(
     >>> int(result.n_same), int(result.n_different), bool(result.cllr < 1)
     (1224, 373320, True)
     """
-    require_choice("model", model, [*FAMILIES, *FEATURE_MODELS])
+    scores_distances = model_entry(model).scores_distances
     choices = {"bands": bands, "known": known, "questioned": questioned}
     options = {name: value for name, value in choices.items() if value is not None} | options
     if isinstance(data, xr.Dataset) and "lpcc" in data:
-        if model in FEATURE_MODELS:
+        if not scores_distances:
             return evaluate_features(data, validation=validation, model=model, **options)
         if "features" in options:
-            raise PcdcubeError(f"Only the models {listing(FEATURE_MODELS)} take features.")
-        data = pcd(data, **options)
-    elif options or model in FEATURE_MODELS:
+            able = [name for name, entry in MODELS.items() if not entry.scores_distances]
+            raise PcdcubeError(f"Only the models {listing(able)} take features.")
+        distances, plan = planned_pcd(data, **options)
+        return _evaluate_distances(trial_array(distances, "pcd"), plan, validation, model)
+    if options or not scores_distances:
         needy = listing(options) or f"the model {model}"
         raise PcdcubeError(f"Distances are already made, so {needy} cannot apply. Give the cube.")
     distances = trial_array(data, "pcd")
+    return _evaluate_distances(distances, plan_of(distances), validation, model)
+
+
+def _steps(model: str, validation: Validation) -> ScoreModel:
+    return score_model(MODELS[model].settings["family"], validation)
+
+
+def _evaluate_distances(
+    distances: xr.DataArray, plan: Plan | None, validation: Validation, model: str
+) -> xr.Dataset:
     trials, folds = trials_and_folds(distances, validation)
-    steps = score_model(model, validation)
-    if plan := plan_of(distances):
+    steps = _steps(model, validation)
+    if plan:
         metrics = reductions.planned_metrics(plan, trials, steps)
-        metrics = metrics if distances.ndim == 6 else metrics[0]
+        metrics = metrics if "vowel" in distances.dims else metrics[0]
     else:
         metrics = reductions.stored_metrics(da.asarray(distances.data), trials, steps)
     result = label_metrics(reductions.in_parts(metrics, trials), distances).assign(fold=folds)
@@ -112,11 +122,11 @@ def likelihood_ratios(
     >>> pc.likelihood_ratios(d).sum("band", skipna=False).shape
     (5, 20, 2, 20, 2)
     """
-    require_choice("model", model, FAMILIES)
+    require_distance_model(model)
     scores = trial_array(distances, "pcd")
     trials, _ = trials_and_folds(scores, validation)
     log10_lr = reductions.stored_log10_lr(
-        da.asarray(scores.data), trials, score_model(model, validation)
+        da.asarray(scores.data), trials, _steps(model, validation)
     )
     result = xr.DataArray(log10_lr, scores.coords, scores.dims, "log10_lr")
     settings = {"validation": validation, "model": model}

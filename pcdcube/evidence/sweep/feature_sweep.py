@@ -1,13 +1,8 @@
-"""`evaluate` with a model of the features themselves, for every vowel and band.
-
-A vowel is fitted once for each pair of folds, over all its features. A band's model is that fit
-seen through the band's axes, so no band goes back to the cube.
-"""
+"""`evaluate` with a model of the features themselves, for every vowel and band."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from typing import Any
 
 import dask.array as da
@@ -15,35 +10,26 @@ import numpy as np
 import xarray as xr
 from dask.delayed import delayed
 
-from pcdcube.analysis.sides import blank_copies, drop_selected, select_sides
+from pcdcube.analysis.sides import Copies, drop_selected, select_sides
 from pcdcube.bands import Bands
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence.models.covariances import Covariances, estimate, fold_sums
-from pcdcube.evidence.models.mvkd import Mvkd, require_tractable
-from pcdcube.evidence.models.two_covariance import canonical, compensated
+from pcdcube.evidence.models.folded import BandScorer, FoldedVowel, fold_blocks
+from pcdcube.evidence.models.protocol import in_bands
+from pcdcube.evidence.models.table import MODELS, ModelEntry, require_tractable
 from pcdcube.evidence.sweep.reductions import bands_per_task, in_parts
 from pcdcube.evidence.trials.folds import fold_pairs
 from pcdcube.evidence.trials.labelling import Validation, label_metrics, trials_and_folds
 from pcdcube.evidence.trials.metrics import METRICS, tally_metrics
 from pcdcube.evidence.trials.tally import tally
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials, by_fold
-from pcdcube.features.population import (
-    Cells,
-    Features,
-    Population,
-    Samples,
-    feature_bands,
-    refuse_copies,
-)
-from pcdcube.kernels.jit import contiguous
-from pcdcube.kernels.two_covariance import score_folds
+from pcdcube.features.kinds import DEFAULT_FEATURES, Features, feature_bands, feature_names
+from pcdcube.features.population import Cells, Population, in_natural_order, refuse_copies
 from pcdcube.labels import Selection
+from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import TRIAL_DIMS
 from pcdcube.schema.stamps import stamp
 
 _BANDS_PER_BATCH = 32
-
-Fill = Callable[[Tile], None]
 
 
 def evaluate_features(
@@ -54,152 +40,116 @@ def evaluate_features(
     bands: Bands | None = None,
     known: Selection = "",
     questioned: Selection = "",
-    features: Features = "cepstra",
+    features: Features = DEFAULT_FEATURES,
     same_session: bool = False,
     **distance_options: Any,
 ) -> xr.Dataset:
-    """Do the work of `evaluate` for ``two-covariance`` and ``mvkd``. The LRs are uncalibrated."""
+    """Do the work of `evaluate` for a model of features. The LRs are uncalibrated."""
     if distance_options:
         raise PcdcubeError(f"The model {model} has no option {listing(distance_options)}.")
-    sides = select_sides(cube, known, questioned, same_session=same_session)
-    chosen, axes = feature_bands(sides.known, bands, features)
-    cells = Cells.select(cube, (known, questioned), sides, features)
-    layout = _layout(chosen, cells.known.vowel, *sides[:2])
+    kinds = feature_names(features)
+    # Each vowel is fitted alone, so their order is free.
+    ordered = in_natural_order(as_cube(cube), ("speaker", "session", "repeat", "context"))
+    sides = select_sides(ordered, known, questioned, same_session=same_session)
+    chosen = feature_bands(sides.known, bands, kinds)
+    layout = _layout(chosen.labels, sides.known, sides.questioned)
     _, folds = trials_and_folds(layout, validation)
-    trials = Trials.between(_layout(chosen, cells.known.vowel, *cells[:2]), folds)
-    if model == "mvkd":
-        require_tractable(len(folds))
-    rows, shared = [], delayed(trials, pure=True, traverse=False)
-    step = bands_per_task(len(axes), axes.shape[1], trials)
-    for vowel in range(len(axes)):
-        population = cells.population(folds, slice(vowel, vowel + 1))
-        fitted = delayed(_fit_vowel, pure=True)(population, shared, model)
-        parts = np.split(axes[vowel], range(step, axes.shape[1], step))
-        rows.append(da.concatenate([_lazy_metrics(fitted, part) for part in parts]))
-    result = label_metrics(in_parts(da.stack(rows), trials), layout).assign(fold=folds)
-    settings = {"validation": validation, "model": model, "features": features}
-    return stamp(drop_selected(result, cube), "evaluation", cube.attrs, **sides.attrs, **settings)
+    require_tractable(model, len(folds))
+    metrics = []
+    for kind, axes in chosen.axes.items():
+        cells = Cells.select(ordered, known, questioned, sides, kind)
+        trials = Trials.between(_layout(chosen.labels, cells.known, cells.questioned), folds)
+        copies = Copies.between(cells.known, cells.questioned, sides.attrs["same_session"])
+        metrics.append(_sweep(cells, folds, axes, trials, copies, MODELS[model]))
+    result = label_metrics(in_parts(da.concatenate(metrics, axis=1), trials), layout)
+    result = drop_selected(result.assign(fold=folds), cube)
+    settings = {"validation": validation, "model": model, "features": ",".join(kinds)}
+    return stamp(result, "evaluation", cube.attrs, **sides.attrs, **settings)
 
 
-def _layout(bands: xr.Dataset, vowels: xr.DataArray, *sides: xr.Dataset) -> xr.DataArray:
+def _layout(bands: xr.Dataset, known: xr.Dataset, questioned: xr.Dataset) -> xr.DataArray:
     """Label the trials of two sides, with no values behind them."""
-    labels = (side[dim].values for side in sides for dim in ("speaker", "repeat"))
-    coords = {"vowel": vowels.values, "band": bands.band.values}
+    labels = (side[dim].values for side in (known, questioned) for dim in ("speaker", "repeat"))
+    coords = {"vowel": known.vowel.values, "band": bands.band.values}
     coords |= dict(zip(TRIAL_DIMS, labels, strict=True))
     nothing = np.broadcast_to(np.nan, [len(values) for values in coords.values()])
     return xr.DataArray(nothing, coords, list(coords)).assign_coords(bands.coords)
 
 
-def _lazy_metrics(fitted: Any, axes: np.ndarray) -> da.Array:
-    task = delayed(_metrics, pure=True)(fitted, axes)
+def _sweep(
+    cells: Cells,
+    folds: xr.DataArray,
+    axes: np.ndarray,
+    trials: Trials,
+    copies: Copies,
+    entry: ModelEntry,
+) -> da.Array:
+    """Return METRICS over (vowel, band, metric). One task prepares a vowel for all its bands."""
+    vowels, bands = axes.shape[:2]
+    shared = [delayed(value, pure=True, traverse=False) for value in (trials, copies, entry)]
+    step = bands_per_task(vowels, bands, trials)
+    rows = []
+    for vowel in range(vowels):
+        population = cells.population(folds, slice(vowel, vowel + 1))
+        prepared = delayed(_prepare, pure=True)(population, *shared)
+        parts = np.split(axes[vowel], range(step, bands, step))
+        rows.append(da.concatenate([_lazy_metrics(prepared, part) for part in parts]))
+    return da.stack(rows)
+
+
+def _lazy_metrics(prepared: Any, axes: np.ndarray) -> da.Array:
+    task = delayed(_metrics, pure=True)(prepared, axes)
     return da.from_delayed(task, (len(axes), len(METRICS)), meta=np.empty((0, 0)))
 
 
 @dataclass(frozen=True)
-class _Vowel:
+class _PreparedVowel:
     """One vowel's trials in order of fold, and what scores them in any bands."""
 
     trials: Trials
-    #: The row and column at which a token would meet itself.
-    copies: tuple[np.ndarray, ...]
-    filler: Callable[[np.ndarray], Fill]
+    copies: Copies
+    band_scorer: BandScorer
 
     def drop_copies(self, tile: Tile) -> None:
-        blank_copies(tile.scores, self.copies, tile.rows, tile.columns)
+        self.copies.blank(tile.scores, tile.rows, tile.columns)
 
 
-def _fit_vowel(population: Population, trials: Trials, model: str) -> _Vowel:
+def _prepare(
+    population: Population, trials: Trials, copies: Copies, entry: ModelEntry
+) -> _PreparedVowel:
     if not population.same_session:
-        speakers = trials.row_speaker[:: population.known.tokens.shape[2]]
-        refuse_copies(population, trials.speakers[speakers])
+        repeats = population.known.tokens.shape[2]
+        refuse_copies(population, trials.speakers[trials.row_speaker[::repeats]])
     known, questioned = population.compared()
     rows = by_fold(trials.row_fold, known.tokens[:, 0] > 0)
     columns = by_fold(trials.column_fold, questioned.tokens[:, 0] > 0)
-    trials, sides = trials.take(rows, columns), (known.take(rows), questioned.take(columns))
-    model_of, blocks = fold_pairs(trials.folds)
-    pooled = trials.folds == 1
-    training = np.ones((1, 1), bool) if pooled else np.diagonal(blocks, axis1=1, axis2=2)
-    if model == "mvkd":
-        filler = partial(_mvkd_filler, population, training, model_of, trials, sides)
-    else:
-        fitted = estimate(fold_sums(population, trials.folds), training, known.means.shape[-1])
-        tables = [_tables(fitted, model_of, trials, side, sides[side]) for side in (0, 1)]
-        filler = partial(_two_covariance_filler, fitted, model_of, trials, tables)
-    shared = columns if population.same_session else columns[:0]
-    return _Vowel(trials, np.intersect1d(rows, shared, return_indices=True)[1:], filler)
+    trials = trials.take(rows, columns)
+    vowel = FoldedVowel(
+        population, fold_pairs(trials.folds), trials, known.take(rows), questioned.take(columns)
+    )
+    scorer = entry.fast_sweep(vowel) if entry.fast_sweep else partial(_plain_sweep, entry, vowel)
+    return _PreparedVowel(trials, copies.take(rows, columns), scorer)
 
 
-def _metrics(vowel: _Vowel, axes: np.ndarray) -> np.ndarray:
+def _plain_sweep(entry: ModelEntry, vowel: FoldedVowel, axes: np.ndarray) -> Callable[[Tile], None]:
+    """Train and score as any model can."""
+    trials, models = vowel.trials, entry.train(vowel.population, vowel.pairs.training, axes)
+
+    def fill(tile: Tile) -> None:
+        known, questioned = vowel.known.take(tile.rows), vowel.questioned.take(tile.columns)
+        for block in fold_blocks(trials.row_fold[tile.rows], trials.column_fold[tile.columns]):
+            model = models[vowel.pairs.model_of[block.known_fold, block.questioned_fold]]
+            samples = known.take(block.rows), questioned.take(block.columns)
+            (scores,) = in_bands(model, tile.slices).score(*samples)
+            tile.scores[:, block.rows[:, None], block.columns] = scores
+
+    return fill
+
+
+def _metrics(vowel: _PreparedVowel, axes: np.ndarray) -> np.ndarray:
     metrics = []
     for part in np.array_split(axes, -(-len(axes) // _BANDS_PER_BATCH)):
         rank = max(1, part.any(axis=-1).sum(axis=-1).max())
-        batch = Batch(len(part), vowel.trials, vowel.filler(part[None, :, :rank]))
+        batch = Batch(len(part), vowel.trials, vowel.band_scorer(part[None, :, :rank]))
         metrics.append(tally_metrics(tally(batch.then(vowel.drop_copies))))
     return np.concatenate(metrics)
-
-
-def _edges(folds: np.ndarray, count: int) -> np.ndarray:
-    return np.searchsorted(folds, np.arange(count + 1))
-
-
-def _tables(
-    fitted: Covariances, model_of: np.ndarray, trials: Trials, side: int, samples: Samples
-) -> np.ndarray:
-    """Compensate each sample once for each fold that it meets: (fold, feature + 1, sample)."""
-    edges = _edges((trials.row_fold, trials.column_fold)[side], trials.folds)
-    parts = []
-    for fold, models in enumerate(model_of):
-        means = fitted.context_effects[models, side], fitted.centres[models, side]
-        parts.append(compensated(samples.take(slice(*edges[fold : fold + 2])), *means)[:, 0])
-    return np.concatenate(parts, axis=-1)
-
-
-def _two_covariance_filler(
-    fitted: Covariances,
-    model_of: np.ndarray,
-    trials: Trials,
-    tables: list[np.ndarray],
-    axes: np.ndarray,
-) -> Fill:
-    models = canonical(fitted, axes)
-
-    def fill(tile: Tile) -> None:
-        projections, correlations, variances = (
-            contiguous(part[:, 0, tile.slices], np.float32) for part in models
-        )
-        score_folds(
-            contiguous(tables[0][..., tile.rows], np.float32),
-            contiguous(tables[1][..., tile.columns], np.float32),
-            _edges(trials.row_fold[tile.rows], trials.folds),
-            _edges(trials.column_fold[tile.columns], trials.folds),
-            model_of,
-            projections,
-            correlations,
-            variances,
-            tile.scores,
-        )
-
-    return fill
-
-
-def _mvkd_filler(
-    population: Population,
-    training: np.ndarray,
-    model_of: np.ndarray,
-    trials: Trials,
-    sides: tuple[Samples, Samples],
-    axes: np.ndarray,
-) -> Fill:
-    models = Mvkd.train(population, training, axes)
-
-    def fill(tile: Tile) -> None:
-        known, questioned = sides[0].take(tile.rows), sides[1].take(tile.columns)
-        down = _edges(trials.row_fold[tile.rows], trials.folds)
-        across = _edges(trials.column_fold[tile.columns], trials.folds)
-        for a, b in product(range(trials.folds), repeat=2):
-            rows, columns = slice(*down[a : a + 2]), slice(*across[b : b + 2])
-            model = models[model_of[a, b]].in_bands(tile.slices)
-            (scores,) = model.score(known.take(rows), questioned.take(columns))
-            tile.scores[:, rows, columns] = scores
-
-    return fill

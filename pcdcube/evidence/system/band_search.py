@@ -9,11 +9,11 @@ def best_bands(
     """Mark `count` bands for each vowel, among the flat (vowel, band) columns."""
     chosen = np.zeros(shape, bool)
     for vowel in range(shape[0]):
-        classes = [scores.reshape(-1, *shape)[:, vowel] for scores in (same, different)]
-        scored = np.flatnonzero(~np.isnan(classes[0]).all(axis=0))
-        classes = [c[:, scored][~np.isnan(c[:, scored]).any(axis=1)] for c in classes]
-        if len(scored) and min(map(len, classes)) > 1:
-            chosen[vowel, scored[_forward_selection(classes[0], classes[1], count)]] = True
+        own, others = (scores.reshape(-1, *shape)[:, vowel] for scores in (same, different))
+        scored = np.flatnonzero(~np.isnan(own).all(axis=0))
+        own, others = (c[:, scored][~np.isnan(c[:, scored]).any(axis=1)] for c in (own, others))
+        if len(scored) and min(len(own), len(others)) > 1:
+            chosen[vowel, scored[_forward_selection(own, others, count)]] = True
     return chosen.ravel()
 
 

@@ -5,118 +5,136 @@ trials among the other folds, each scored by a model that has seen neither those
 and j. So calibration, too, learns from speakers who are new to the model.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement, product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
-from pcdcube.evidence.models.contrasts import Contrasted
-from pcdcube.evidence.models.gamma import Gamma
-from pcdcube.evidence.models.mvkd import Mvkd
+from pcdcube.evidence.models.folded import fold_blocks
+from pcdcube.evidence.models.table import ModelEntry
 from pcdcube.evidence.system.band_search import best_bands
+from pcdcube.evidence.system.scorer import KindModels, Scorer, Scores
 from pcdcube.evidence.trials.calibration import Fusion, fit_fusion
-from pcdcube.evidence.trials.folds import FOLDS
-from pcdcube.features.population import Population, Samples
-
-Model = Contrasted | Mvkd | Gamma
-MODELS: dict[str, type[Model]] = {"two-covariance": Contrasted, "mvkd": Mvkd, "gamma": Gamma}
+from pcdcube.evidence.trials.folds import FOLDS, training_sets
+from pcdcube.features.pooling import HALF_RELIABLE, SamplesByKind, take_samples, usable_tokens
+from pcdcube.features.population import Population
 
 # Fusion has few parameters, so it learns from a fixed draw of trials, however many there are.
 _SPEAKERS_PER_FOLD = 64
 _SAMPLES_PER_BLOCK = 16
-#: Divided by the number of speakers, how strongly the fusion's weights are drawn together.
-_PULL = 2.0
+#: Divided by the number of speakers, the ridge penalty that draws the fusion's weights together.
+_SHRINKAGE = 2.0
+
+Folds = frozenset[int]
 
 
-class Scorer(NamedTuple):
-    """A model, and the fusion of its scores over (vowel, band)."""
+class Compared(NamedTuple):
+    """The samples of both sides, over (speaker, repeat) as one axis."""
 
-    model: Model
-    #: From 0 to 1: how much of a vowel's score is that of its contrast with the other vowels.
-    contrast_weight: float
-    fusion: Fusion
+    known: SamplesByKind
+    questioned: SamplesByKind
+    #: The speaker and the fold of each sample.
+    speakers: np.ndarray
+    folds: np.ndarray
 
-    def shares(self, known: Samples, questioned: Samples) -> np.ndarray:
-        """Return each (known, questioned, vowel and band)'s part of the log10 LR; NaN if absent."""
-        return self.fusion.shares(*self._inputs(known, questioned))
+    @classmethod
+    def of(cls, populations: Mapping[str, Population]) -> "Compared":
+        known, questioned = {}, {}
+        for kind, population in populations.items():
+            known[kind], questioned[kind] = population.compared()
+        speakers = population.sample_speakers  # the same in every kind
+        return cls(known, questioned, speakers, population.folds[speakers])
 
-    def log10_lr(self, known: Samples, questioned: Samples) -> np.ndarray:
-        return self.fusion.log10_lr(*self._inputs(known, questioned))
+    @property
+    def vowels(self) -> int:
+        return usable_tokens(self.known).shape[1]
 
-    def _inputs(self, known: Samples, questioned: Samples) -> tuple[np.ndarray, np.ndarray]:
-        scores, amounts = _scores_and_amounts(self.model, known, questioned)
-        return _mixed(scores, self.contrast_weight), amounts
+    def take(self, rows: np.ndarray, columns: np.ndarray) -> tuple[SamplesByKind, SamplesByKind]:
+        return take_samples(self.known, rows), take_samples(self.questioned, columns)
 
 
 @dataclass(frozen=True)
-class Trained:
+class CrossValidation:
     """The samples to compare, and scorers by the folds left out. The empty set's is for cases."""
 
-    known: Samples
-    questioned: Samples
-    #: The fold of each sample.
-    folds: np.ndarray
-    scorers: dict[frozenset[int], Scorer]
+    samples: Compared
+    scorers: dict[Folds, Scorer]
 
     def log10_lr(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Score these known samples against these questioned ones."""
         log10_lr = np.full((len(rows), len(columns)), np.nan, np.float32)
-        for a, b in product(np.unique(self.folds[rows]), np.unique(self.folds[columns])):
-            down, across = self.folds[rows] == a, self.folds[columns] == b
-            sides = self.known.take(rows[down]), self.questioned.take(columns[across])
-            log10_lr[np.ix_(down, across)] = self.scorers[frozenset((a, b))].log10_lr(*sides)
+        for block in fold_blocks(self.samples.folds[rows], self.samples.folds[columns]):
+            scorer = self.scorers[frozenset((block.known_fold, block.questioned_fold))]
+            samples = self.samples.take(rows[block.rows], columns[block.columns])
+            log10_lr[np.ix_(block.rows, block.columns)] = scorer.log10_lr(*samples)
         return log10_lr
 
 
-def train(population: Population, model: str, axes: np.ndarray, search: int | None) -> Trained:
-    """Train a scorer for each pair of folds, and one on all of them."""
-    left_out = [frozenset(folds) for n in range(5) for folds in combinations(range(FOLDS), n)]
-    training = np.array([[fold not in folds for fold in range(FOLDS)] for folds in left_out])
-    trained: Sequence[Model] = MODELS[model].train(population, training, axes)
-    models = dict(zip(left_out, trained, strict=True))
-    known, questioned = population.compared()
-    speakers = population.sample_speakers
-    blocks = list(_blocks(known, questioned, speakers, population.folds[speakers]))
+def cross_validate(
+    entry: ModelEntry,
+    populations: Mapping[str, Population],
+    axes: Mapping[str, np.ndarray],
+    search: int | None,
+) -> CrossValidation:
+    """Train a scorer for each pair of folds, and one on all of them. Mappings are by kind."""
+    models = _models_without(_sets_of_folds(most=4), entry, populations, axes)
+    samples = Compared.of(populations)
+    blocks = list(_draw_blocks(samples))
+    shrinkage = _SHRINKAGE / len(np.unique(samples.speakers))
     scorers = {}
-    for tested in (frozenset(), *map(frozenset, combinations_with_replacement(range(FOLDS), 2))):
+    for tested in _sets_of_folds(most=2):
         inner = [b.scores(models[b.folds | tested]) for b in blocks if not b.folds & tested]
-        same, different, *amounts = map(np.concatenate, zip(*inner, strict=True))
-        weight = _contrast_weight(same, different)
-        same, different = _mixed(same, weight), _mixed(different, weight)
-        if search:
-            unused = ~best_bands(same, different, axes.shape[:2], search)
-            same[:, unused] = different[:, unused] = np.nan
-        pull = _PULL / len(population.folds)
-        scorers[tested] = Scorer(models[tested], weight, _fuse(same, different, amounts, pull))
-    return Trained(known, questioned, population.folds[speakers], scorers)
+        same, different = map(Scores.joined, zip(*inner, strict=True))
+        weight = _contrast_weight(same, different) if entry.score_contrasts else 0.0
+        fusion = _fuse(same, different, weight, shrinkage, samples.vowels, search)
+        scorers[tested] = Scorer(models[tested], weight, fusion)
+    return CrossValidation(samples, scorers)
 
 
-class _Block(NamedTuple):
+def _sets_of_folds(most: int) -> list[Folds]:
+    return [frozenset(folds) for n in range(most + 1) for folds in combinations(range(FOLDS), n)]
+
+
+def _models_without(
+    left_out: list[Folds],
+    entry: ModelEntry,
+    populations: Mapping[str, Population],
+    axes: Mapping[str, np.ndarray],
+) -> dict[Folds, KindModels]:
+    training = training_sets(left_out)
+    trained = {kind: entry.train(own, training, axes[kind]) for kind, own in populations.items()}
+    return {
+        folds: KindModels(entry, {kind: own[index] for kind, own in trained.items()}, HALF_RELIABLE)
+        for index, folds in enumerate(left_out)
+    }
+
+
+class _DrawnBlock(NamedTuple):
     """Some trials between a known fold and a questioned fold, as places in their matrix."""
 
-    folds: frozenset[int]
-    known: Samples
-    questioned: Samples
+    folds: Folds
+    known: SamplesByKind
+    questioned: SamplesByKind
     same: tuple[np.ndarray, ...]
     different: tuple[np.ndarray, ...]
 
-    def scores(self, model: Model) -> list[np.ndarray]:
-        """Return the same- and the different-speaker scores, and then their amounts."""
-        tables = _scores_and_amounts(model, self.known, self.questioned)
-        return [table[places] for table in tables for places in (self.same, self.different)]
+    def scores(self, models: KindModels) -> tuple[Scores, Scores]:
+        """Score the same- and the different-speaker trials."""
+        scores = models.scores(self.known, self.questioned)
+        return scores.take(self.same), scores.take(self.different)
 
 
-def _blocks(
-    known: Samples, questioned: Samples, speakers: np.ndarray, folds: np.ndarray
-) -> Iterator[_Block]:
+def _draw_blocks(samples: Compared) -> Iterator[_DrawnBlock]:
     """Draw the trials that fusion learns from. A draw depends on its own two folds alone."""
-    filled = known.tokens.any(axis=1), questioned.tokens.any(axis=1)
+    speakers = samples.speakers
+    has_known = usable_tokens(samples.known).any(axis=1)
+    has_questioned = usable_tokens(samples.questioned).any(axis=1)
     for a, b in product(range(FOLDS), repeat=2):
         rng = np.random.default_rng([a, b])
-        rows = np.flatnonzero(filled[0] & (folds == a))
-        columns = np.flatnonzero(filled[1] & (folds == b))
+        rows = np.flatnonzero(has_known & (samples.folds == a))
+        columns = np.flatnonzero(has_questioned & (samples.folds == b))
         if a == b:
             paired = np.intersect1d(speakers[rows], speakers[columns])
             chosen = rng.permutation(paired)[:_SPEAKERS_PER_FOLD]
@@ -125,48 +143,40 @@ def _blocks(
             rows, columns = (rng.permutation(side)[:_SAMPLES_PER_BLOCK] for side in (rows, columns))
         if (same := speakers[rows, None] == speakers[columns]).size:
             different = rng.permutation(np.flatnonzero(~same))[: _SAMPLES_PER_BLOCK**2]
-            sides = known.take(rows), questioned.take(columns)
             places = np.nonzero(same), np.unravel_index(different, same.shape)
-            yield _Block(frozenset((a, b)), *sides, *places)
+            yield _DrawnBlock(frozenset((a, b)), *samples.take(rows, columns), *places)
 
 
-def _scores_and_amounts(
-    model: Model, known: Samples, questioned: Samples
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return both over (known, questioned, vowel and band), and scores also over their kinds."""
-    scores = model.score(known, questioned)
-    first, second = (
-        side.reliability.astype(np.float32).repeat(scores.shape[-3], axis=1).T
-        for side in (known, questioned)
+def _contrast_weight(same: Scores, different: Scores) -> float:
+    """Fuse the sum of the vowels' scores with that of their contrasts."""
+    sums = (
+        np.column_stack([np.nansum(scores.alone, axis=1), scores.contrasts.sum(axis=1)])
+        for scores in (same, different)
     )
-    amounts = first[:, :, None] * second[:, None]
-    return scores.reshape(-1, *amounts.shape).transpose(2, 3, 1, 0), amounts.transpose(1, 2, 0)
-
-
-def _contrast_weight(same: np.ndarray, different: np.ndarray) -> float:
-    """Fuse the sum of the vowels' scores with that of their contrasts, if the model has any."""
-    if same.shape[-1] == 1:
-        return 0.0
-    sums = (np.nansum(scores, axis=1) for scores in (same, different))
     alone, contrasted = fit_fusion(*sums, increasing=True).weights
     return float(contrasted / (alone + contrasted)) if contrasted else 0.0
 
 
-def _mixed(scores: np.ndarray, weight: float) -> np.ndarray:
-    """A vowel without a contrast keeps only its own part of the score."""
-    return (1 - weight) * scores[..., 0] + weight * np.nan_to_num(scores[..., -1])
-
-
 def _fuse(
-    same: np.ndarray, different: np.ndarray, amounts: list[np.ndarray], pull: float
+    same: Scores,
+    different: Scores,
+    contrast_weight: float,
+    shrinkage: float,
+    vowels: int,
+    search: int | None,
 ) -> Fusion:
-    """Fit the scores that both classes have; the others get no weight."""
-    used = ~(np.isnan(same).all(axis=0) | np.isnan(different).all(axis=0))
-    fusion = Fusion(*np.zeros((2, len(used))))
+    """Fit the scores that both classes have, or the best of them; the others get no weight."""
+    same_mixed, different_mixed = same.mixed(contrast_weight), different.mixed(contrast_weight)
+    used = ~(np.isnan(same_mixed).all(axis=0) | np.isnan(different_mixed).all(axis=0))
+    if search:
+        used &= best_bands(same_mixed, different_mixed, (vowels, len(used) // vowels), search)
+    fusion = Fusion(weights=np.zeros(len(used)), offsets=np.zeros(len(used)))
     if used.any():
-        sizes = amounts[0][:, used], amounts[1][:, used]
-        fitted = fit_fusion(
-            same[:, used], different[:, used], increasing=True, pull=pull, amounts=sizes
+        fusion.weights[used], fusion.offsets[used] = fit_fusion(
+            same_mixed[:, used],
+            different_mixed[:, used],
+            increasing=True,
+            shrinkage=shrinkage,
+            reliabilities=(same.reliability[:, used], different.reliability[:, used]),
         )
-        fusion.weights[used], fusion.offsets[used] = fitted
     return fusion

@@ -1,111 +1,139 @@
-"""What a system keeps so that it can score a case, and tell whether the case is like its own."""
+"""A system as the variables of a Dataset, and read back from them to score cases."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from pcdcube.evidence.models.two_covariance import TwoCovariance
-from pcdcube.evidence.system.cross_validation import MODELS, Model, Scorer
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.evidence.models.protocol import Model, StoredArray
+from pcdcube.evidence.models.table import ModelEntry, model_entry
+from pcdcube.evidence.system.scorer import KindModels, Scorer
+from pcdcube.evidence.system.screen import Screen
 from pcdcube.evidence.trials.calibration import Fusion
-from pcdcube.evidence.trials.folds import FOLDS
-from pcdcube.features.population import Population
+from pcdcube.features.kinds import feature_names
+from pcdcube.features.population import SIDES
 from pcdcube.schema.dimensions import TRIAL_DIMS
-from pcdcube.store.side_tables import side_table
+from pcdcube.schema.stamps import require_kind
 
-#: Enough coefficients to know a cell again.
-FINGERPRINT_COEFS = 6
+#: A model's other dimensions are its own, since their sizes differ between kinds of feature.
+_SYSTEM_DIMS = ("side", "vowel", "context", "speaker")
 
-_ODD_QUANTILE = 0.99
-_ODD_MARGIN = 1.25
-# Where the two sides are alike, chance alone makes a sample fit the other a little better.
-_LEAST_MISPLACEMENT = np.log(3)
-
-Variables = dict[str, Any]
-Kind = TypeVar("Kind", bound=Model | TwoCovariance)
+AnyModel = TypeVar("AnyModel", bound=Model)
 
 
-def scorer_variables(scorer: Scorer) -> Variables:
-    """Lay out the model and fusion that score cases."""
-    shape = scorer.model.projections.shape[:2]
-    fusion = zip(("fusion_weight", "fusion_offset"), scorer.fusion, strict=True)
-    weights = {name: (("vowel", "band"), part.reshape(shape)) for name, part in fusion}
-    mix = {"contrast_weight": scorer.contrast_weight}
-    return _model_variables(scorer.model, "model") | weights | mix
+@dataclass(frozen=True)
+class LoadedSystem:
+    """All that scores and checks a case, read once from a validated system."""
+
+    #: The system itself, for its labels, attributes and validation.
+    dataset: xr.Dataset
+    scorer: Scorer
+    #: By kind of feature.
+    screens: Mapping[str, Screen]
+    #: (side,): in any validated sample, over all vowels.
+    fewest_tokens: np.ndarray
+    #: (side, vowel): in any validated sample.
+    most_tokens: np.ndarray
+    #: By these the reference population's audio is known again.
+    fingerprints: np.ndarray
+    recording_hashes: frozenset[str]
+
+    @classmethod
+    def of(cls, system: xr.Dataset) -> "LoadedSystem":
+        """Read a system, or refuse one that could not score a case as it was validated to."""
+        require_kind(system, "system")
+        _require_variables(system, "band_position", "half_reliable_tokens", "recording_hashes")
+        if system.attrs.get("model_sizes") != model_sizes(system):
+            raise PcdcubeError(
+                "This is only part of a validated system. Give the whole of it; for other vowels, "
+                "bands or speakers, validate again."
+            )
+        system = system.isel(band=np.argsort(system.band_position.values)).sel(side=list(SIDES))
+        entry, kinds = model_entry(system.attrs["model"]), feature_names(system.attrs["features"])
+        return cls(
+            dataset=system,
+            scorer=_read_scorer(system, entry, kinds),
+            screens={kind: _read_model(system, f"screen_{kind}", Screen) for kind in kinds},
+            fewest_tokens=_read(system, "fewest_tokens", "side"),
+            most_tokens=_read(system, "most_tokens", "side", "vowel"),
+            fingerprints=_read(system, "fingerprints", "cell", "first_coef"),
+            recording_hashes=frozenset(_read(system, "recording_hashes", "recording")),
+        )
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(self.screens)
 
 
-def stored_scorer(system: xr.Dataset) -> Scorer:
-    """Read back what `scorer_variables` laid out."""
-    parts = (system[name].transpose("vowel", "band") for name in ("fusion_weight", "fusion_offset"))
-    fusion = Fusion(*(part.values.ravel() for part in parts))
-    model = _stored_model(system, MODELS[system.attrs["model"]], "model")
-    return Scorer(model, float(system.contrast_weight), fusion)
+def scorer_variables(scorer: Scorer, vowels: int) -> dict[str, Any]:
+    """Lay out the models and the fusion that score cases."""
+    weights = scorer.fusion.weights.reshape(vowels, -1)
+    variables: dict[str, Any] = {
+        "fusion_weight": (("vowel", "band"), weights),
+        "fusion_offset": (("vowel", "band"), scorer.fusion.offsets.reshape(weights.shape)),
+        "band_position": ("band", np.arange(weights.shape[1])),
+        "contrast_weight": scorer.contrast_weight,
+        "half_reliable_tokens": scorer.models.half_reliable,
+    }
+    for kind, model in scorer.models.by_kind.items():
+        variables |= model_variables(f"model_{kind}", model)
+    return variables
+
+
+def model_variables(prefix: str, model: Model) -> dict[str, xr.Variable]:
+    """Lay out the arrays that a model declares."""
+    variables = {}
+    for field, stored in model.ARRAYS.items():
+        name = f"{prefix}_{stored.name}"
+        attrs = {"long_name": name.replace("_", " "), "units": "1"}
+        attrs["description"] = stored.description
+        variables[name] = xr.Variable(_dims(prefix, stored), np.array(getattr(model, field)), attrs)
+    return variables
 
 
 def model_sizes(system: xr.Dataset) -> str:
     """Word the sizes that a system must keep to remain the one that was validated."""
-    dims = ("vowel", "band", "context", "speaker", *TRIAL_DIMS)
+    dims = ("vowel", "band", "context", "speaker", *TRIAL_DIMS, "cell", "recording")
     return ", ".join(f"{dim} {system.sizes.get(dim, 0)}" for dim in dims)
 
 
-def range_variables(population: Population) -> Variables:
-    """Describe the validated samples: their lengths, and a model that screens out unlike ones."""
-    vowels, _, width = population.known.cells.shape[3:]
-    training = ~np.eye(FOLDS + 1, FOLDS, dtype=bool)
-    axes = np.broadcast_to(np.eye(width), (vowels, 1, width, width))
-    *unseen, screen = TwoCovariance.train(population, training, axes)
-    folds = population.folds[population.sample_speakers]
-    fewest, most, oddest, misplaced = [], [], [], []
-    for side, samples in enumerate(population.compared()):
-        totals = samples.tokens.sum(axis=1)
-        tested = [(m, samples.take((folds == f) & (totals > 0))) for f, m in enumerate(unseen)]
-        oddest.append(_limit([model.oddness(own, side) for model, own in tested]))
-        misplaced.append(_limit([model.misplacement(own, side) for model, own in tested]))
-        fewest.append(totals[totals > 0].min())
-        most.append(samples.tokens.max(axis=0))
-    return _model_variables(screen, "screen") | {
-        "fewest_tokens": ("side", np.array(fewest, np.int64)),
-        "most_tokens": (("side", "vowel"), np.array(most, np.int64)),
-        "oddness_limit": ("side", oddest),
-        "misplacement_limit": ("side", np.maximum(misplaced, _LEAST_MISPLACEMENT)),
+def _read_scorer(system: xr.Dataset, entry: ModelEntry, kinds: list[str]) -> Scorer:
+    by_kind = {
+        kind: _read_model(system, f"model_{kind}", entry.model, **entry.settings) for kind in kinds
     }
+    models = KindModels(entry, by_kind, float(_read(system, "half_reliable_tokens")))
+    fusion = Fusion(
+        weights=_read(system, "fusion_weight", "vowel", "band").ravel(),
+        offsets=_read(system, "fusion_offset", "vowel", "band").ravel(),
+    )
+    return Scorer(models, float(_read(system, "contrast_weight")), fusion)
 
 
-def _limit(folds: list[np.ndarray]) -> float:
-    return _ODD_MARGIN * float(np.quantile(np.concatenate(folds), _ODD_QUANTILE))
+def _read_model(
+    system: xr.Dataset, prefix: str, model: type[AnyModel], **settings: Any
+) -> AnyModel:
+    arrays = {
+        field: _read(system, f"{prefix}_{stored.name}", *_dims(prefix, stored))
+        for field, stored in model.ARRAYS.items()
+    }
+    return model(**arrays, **settings)
 
 
-def stored_screen(system: xr.Dataset) -> TwoCovariance:
-    """Read back the model of `range_variables`."""
-    return _stored_model(system, TwoCovariance, "screen")
+def _dims(prefix: str, stored: StoredArray) -> list[str]:
+    return [dim if dim in _SYSTEM_DIMS else f"{prefix}_{dim}" for dim in stored.dims]
 
 
-def fingerprints(cube: xr.Dataset) -> np.ndarray:
-    """Return the first coefficients of every filled cell, in an order that names nobody."""
-    first = cube.lpcc.isel(coef=slice(FINGERPRINT_COEFS)).transpose(..., "coef").values
-    cells = first[~np.isnan(first[..., 0])]
-    return cells[np.argsort(cells[:, 0], kind="stable")]
+def _read(system: xr.Dataset, name: str, *dims: str) -> np.ndarray:
+    _require_variables(system, name)
+    return system.variables[name].transpose(*dims).values
 
 
-def recordings(cube: xr.Dataset) -> pd.DataFrame:
-    """Return the hash of each recording's sound, if the cube was built from audio."""
-    hashes = side_table(cube, "sources").get("content_hash", ())
-    return pd.DataFrame({"content_hash": np.array(sorted(set(hashes)), dtype=object)})
-
-
-def _own_dims(dims: tuple[str, ...], prefix: str) -> tuple[str, ...]:
-    """The screen has one band and its own axes, whatever the model has."""
-    own = ("band", "axis") if prefix == "screen" else ()
-    return tuple(f"{prefix}_{dim}" if dim in own else dim for dim in dims)
-
-
-def _model_variables(model: Model | TwoCovariance, prefix: str) -> Variables:
-    parts = zip(model._fields, model.dims(), model, strict=True)
-    return {f"{prefix}_{name}": (_own_dims(dims, prefix), np.array(x)) for name, dims, x in parts}
-
-
-def _stored_model(system: xr.Dataset, kind: type[Kind], prefix: str) -> Kind:
-    parts = zip(kind._fields, kind.dims(), strict=True)
-    arrays = (system[f"{prefix}_{name}"].transpose(*_own_dims(d, prefix)) for name, d in parts)
-    return kind(*(array.values for array in arrays))
+def _require_variables(system: xr.Dataset, *names: str) -> None:
+    if absent := [name for name in names if name not in system.variables]:
+        raise PcdcubeError(
+            f"This system has no {listing(absent)}, which a case needs. It is only part of a "
+            "system, or an earlier pcdcube wrote it: give the whole of it, or validate again."
+        )

@@ -1,6 +1,6 @@
 """Training and testing one fused, calibrated and bounded system."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dask.array as da
@@ -10,26 +10,29 @@ from dask.delayed import delayed
 
 from pcdcube.analysis.sides import Sides, select_sides, trial_coords
 from pcdcube.bands import Bands
-from pcdcube.errors import PcdcubeError, listing, require_choice
-from pcdcube.evidence.models.gamma import pcd_axes
-from pcdcube.evidence.system import performance as figures
-from pcdcube.evidence.system import stored as reference
-from pcdcube.evidence.system.cross_validation import MODELS, Trained, train
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.evidence.models.table import ModelEntry, model_entry, require_tractable
+from pcdcube.evidence.system.cross_validation import Compared, CrossValidation, cross_validate
+from pcdcube.evidence.system.performance import bounds_and_curves, reported_figures
+from pcdcube.evidence.system.screen import fingerprints, train_screen
+from pcdcube.evidence.system.stored import model_sizes, model_variables, scorer_variables
 from pcdcube.evidence.trials.folds import assign_folds
+from pcdcube.features.kinds import DEFAULT_FEATURES, Features, feature_bands, feature_names
+from pcdcube.features.pooling import usable_tokens
 from pcdcube.features.population import (
     SIDE_DIMS,
     SIDES,
     Cells,
-    Features,
     Population,
-    feature_bands,
+    in_natural_order,
     refuse_copies,
 )
 from pcdcube.labels import Selection, clean_label
 from pcdcube.schema.cube import as_cube
-from pcdcube.schema.dimensions import TRIAL_DIMS, label_array, speaker_facts
+from pcdcube.schema.dimensions import CELL_DIMS, TRIAL_DIMS, label_array, speaker_facts
+from pcdcube.schema.facts import require_free_names
+from pcdcube.schema.recordings import recording_hashes
 from pcdcube.schema.stamps import stamp
-from pcdcube.store.side_tables import with_tables
 
 #: Speakers with a sample on both sides.
 MIN_SPEAKERS = 10
@@ -47,7 +50,7 @@ def validate(
     questioned: Selection,
     *,
     model: str = "two-covariance",
-    features: Features = "cepstra",
+    features: Features = DEFAULT_FEATURES,
     bands: Bands | None = None,
     search: int | None = None,
     leave_out: Sequence[str] = (),
@@ -56,13 +59,14 @@ def validate(
 
     Each vowel and band gets a likelihood ratio, and logistic regression fuses them::
 
-        log10 LR = sum over vowels and bands of (weight * score + offset * amount)
+        log10 LR = sum over vowels and bands of (weight * score + offset * reliability)
 
     A two-covariance score mixes that of the vowel with that of its contrast with the sample's
     other vowels, by a learned `contrast_weight`.
-    The amount is n / (n + 3) for the vowel's tokens on one side, times that on the other.
+    The reliability is n / (n + 3) for the vowel's tokens on one side, times that on the other.
     Nothing that scores a trial (means, covariances, bands, weights) has seen either speaker.
-    Training runs at once; the trials of a large population stay lazy.
+    Training runs at once; the trials of a large population stay lazy. The order of the cube's
+    labels changes nothing, and the result has its speakers in natural order.
 
     Parameters
     ----------
@@ -70,9 +74,11 @@ def validate(
         One session and one channel each, like the case's: ``session=1,channel=mic``. Training
         also uses the speakers' other sessions on those two channels.
     model
-        ``two-covariance``, ``mvkd``, or ``gamma`` for the distances of the 2018 paper.
+        ``two-covariance``, ``mvkd``; or ``gamma``, ``normal``, ``weibull`` or ``lognormal`` for
+        the distances of the 2018 paper.
     features
-        ``cepstra``, which are the BLCCs of each band, or ``formants``.
+        ``cepstra``, which are the BLCCs of each band; ``formants``; or several to fuse, as a list
+        or as ``cepstra,formants``. Each kind gets its own model and its own bands.
     bands
         The bands to fuse. By default the full band, in which the model finds for itself what
         survives the channels.
@@ -95,30 +101,33 @@ def validate(
     >>> system.log10_lr.shape, bool(system.cllr < 0.5)
     ((20, 2, 20, 2), True)
     """
-    require_choice("model", model, MODELS)
-    cube = _without(as_cube(cube), leave_out)
+    entry, kinds = model_entry(model), feature_names(features)
+    given = _without(as_cube(cube), leave_out)
+    cube = in_natural_order(given, CELL_DIMS)
     sides = select_sides(cube, known, questioned, same_session=True)
-    if sides.attrs["same_session"]:
-        raise PcdcubeError(
-            f"Both sides are session {sides.known.session.item()}. Samples from one session are "
-            "more alike than a case's, so they cannot validate a system. Choose two sessions."
-        )
-    chosen, axes = _bands(sides.known, model, features, bands, search)
-    cells = Cells.select(cube, (known, questioned), sides, features)
-    speakers = cells.known.speaker.values
+    _require_two_sessions(sides)
+    chosen = feature_bands(sides.known, bands, kinds, distances=entry.scores_distances)
+    _require_fusable(sides.known.sizes["vowel"], chosen.labels.sizes["band"], search)
+    cells = {kind: Cells.select(cube, known, questioned, sides, kind) for kind in kinds}
+    labels = cells[kinds[0]].known.coords  # the same in every kind
+    speakers = labels["speaker"].values
+    require_tractable(model, len(speakers))
+
     folds = assign_folds(speakers).sel(speaker=speakers)
-    task = delayed(_train)(cells.population(folds), speakers, model, axes, search)
-    trained, variables = task.compute()
-    variables["context"] = cells.known.context.values[variables["context"]]
-    unbounded = _trials(trained, speakers, cells.known["repeat"].values)
-    system = _tested(unbounded, variables["n_speakers"]).assign(variables).assign(fold=folds)
-    system = _labelled(system, cube, sides).assign_coords(chosen.coords)
-    members = cube.sel(speaker=speakers, vowel=sides.known.vowel.values, coef=system.coef.values)
-    system["fingerprints"] = (("cell", "first_coef"), reference.fingerprints(members))
-    settings = {"model": model, "features": features, "search": search or 0}
-    settings |= {"validation": "speakers", "model_sizes": reference.model_sizes(system)}
-    system = stamp(system, "system", cube.attrs, **sides.attrs, **settings)
-    return with_tables(system, recordings=reference.recordings(members))
+    populations = {kind: own.population(folds) for kind, own in cells.items()}
+    arguments = delayed(entry, traverse=False), populations, speakers, chosen.axes, search
+    validation, variables = delayed(_train)(*arguments).compute()
+    variables["context"] = labels["context"].values[variables["context"]]
+    unbounded = _trials(validation, speakers, labels["repeat"].values)
+
+    members = cube.sel(speaker=speakers, vowel=sides.known.vowel.values)
+    system = _tested(unbounded, variables["n_speakers"]).assign(variables | {"fold": folds})
+    system = system.assign(_recognisers(members)).assign_coords(chosen.labels.coords)
+    system = _labelled(system, members, sides)
+    system = system.sel(vowel=[v for v in given.vowel.values if v in system.indexes["vowel"]])
+    settings = {"model": model, "features": ",".join(kinds), "search": search or 0}
+    settings |= {"validation": "speakers", "model_sizes": model_sizes(system)}
+    return stamp(system, "system", cube.attrs, **sides.attrs, **settings)
 
 
 def _without(cube: xr.Dataset, speakers: Sequence[str]) -> xr.Dataset:
@@ -130,12 +139,15 @@ def _without(cube: xr.Dataset, speakers: Sequence[str]) -> xr.Dataset:
     return cube.drop_sel(speaker=labels) if labels else cube
 
 
-def _bands(
-    side: xr.Dataset, model: str, features: Features, bands: Bands | None, search: int | None
-) -> tuple[xr.Dataset, np.ndarray]:
-    """Return the bands' coordinates and axes, or refuse a choice that cannot be fused."""
-    chosen, axes = feature_bands(side, bands, features)
-    vowels, count = axes.shape[:2]
+def _require_two_sessions(sides: Sides) -> None:
+    if sides.attrs["same_session"]:
+        raise PcdcubeError(
+            f"Both sides are session {sides.known.session.item()}. Samples from one session are "
+            "more alike than a case's, so they cannot validate a system. Choose two sessions."
+        )
+
+
+def _require_fusable(vowels: int, count: int, search: int | None) -> None:
     if search is not None and not 1 <= search <= count:
         raise PcdcubeError(
             f"Cannot search for {search} bands among {count}. Give the candidates as bands, such "
@@ -146,67 +158,89 @@ def _bands(
             f"{vowels} vowels with {count:,} bands are too many. A system fuses up to {MAX_FUSED} "
             f"in all, which it can choose from {MAX_SEARCHED:,} with --search (search=)."
         )
-    if model != "gamma":
-        return chosen, axes
-    if features != "cepstra":
-        raise PcdcubeError("The gamma model takes cepstra. Give formants to the other models.")
-    edges = chosen.band_lo.values, chosen.band_hi.values
-    axes = pcd_axes(*edges, side.attrs["sample_rate"], side.coef.values)
-    return chosen, np.broadcast_to(axes, (vowels, *axes.shape[-3:]))
 
 
 def _train(
-    population: Population, labels: np.ndarray, model: str, axes: np.ndarray, search: int | None
-) -> tuple[Trained, dict[str, Any]]:
+    entry: ModelEntry,
+    populations: Mapping[str, Population],
+    speakers: np.ndarray,
+    axes: Mapping[str, np.ndarray],
+    search: int | None,
+) -> tuple[CrossValidation, dict[str, Any]]:
     """Do all that needs the cells, and return what is small."""
-    speakers = _count_paired(population)
-    refuse_copies(population, labels)
-    trained = train(population, model, axes, search)
-    variables = reference.scorer_variables(trained.scorers[frozenset()])
-    variables |= reference.range_variables(population)
-    return trained, variables | {"n_speakers": speakers, "context": population.contexts}
+    first = next(iter(populations.values()))
+    # A system has one list of contexts, though its kinds may find different cells empty.
+    populations = {kind: own._replace(contexts=first.contexts) for kind, own in populations.items()}
+    variables: dict[str, Any] = {"context": first.contexts}
+    for kind, population in populations.items():
+        _require_speakers(_count_paired(population), kind)
+        refuse_copies(population, speakers)
+        variables |= model_variables(f"screen_{kind}", train_screen(population))
+    validation = cross_validate(entry, populations, axes, search)
+    variables |= scorer_variables(validation.scorers[frozenset()], validation.samples.vowels)
+    variables["n_speakers"] = max(map(_count_paired, populations.values()))
+    return validation, variables | _lengths(validation.samples)
 
 
 def _count_paired(population: Population) -> int:
-    known, questioned = (side.tokens[:, side.session].any(axis=(1, 3)) for side in population[:2])
-    speakers = int(np.any(known & questioned, axis=1).sum())
-    if speakers < MIN_SPEAKERS:
+    known, questioned = (side.tokens[:, side.session].any(axis=(1, 3)) for side in population.sides)
+    return int(np.any(known & questioned, axis=1).sum())
+
+
+def _require_speakers(paired: int, kind: str) -> None:
+    if paired < MIN_SPEAKERS:
         raise PcdcubeError(
-            f"Too few speakers to validate a system: {speakers} have a vowel on both the known and "
-            f"the questioned side, and at least {MIN_SPEAKERS} are needed."
+            f"Too few speakers to validate a system: {paired} have the {kind} of a vowel on both "
+            f"the known and the questioned side, and at least {MIN_SPEAKERS} are needed."
         )
-    return speakers
 
 
-def _trials(trained: Trained, speakers: np.ndarray, repeats: np.ndarray) -> xr.DataArray:
+def _lengths(samples: Compared) -> dict[str, Any]:
+    """Give the range of the validated samples' tokens."""
+    tokens = np.array([usable_tokens(samples.known), usable_tokens(samples.questioned)], np.int64)
+    return {
+        "fewest_tokens": ("side", [totals[totals > 0].min() for totals in tokens.sum(axis=2)]),
+        "most_tokens": (("side", "vowel"), tokens.max(axis=1)),
+    }
+
+
+def _recognisers(members: xr.Dataset) -> dict[str, Any]:
+    """Keep what tells `compare` that a sample holds the reference population's own speech."""
+    return {
+        "fingerprints": (("cell", "first_coef"), fingerprints(members)),
+        "recording_hashes": ("recording", label_array(sorted(recording_hashes(members)))),
+    }
+
+
+def _trials(validation: CrossValidation, speakers: np.ndarray, repeats: np.ndarray) -> xr.DataArray:
     """Return every unbounded log10 LR, lazily."""
-    samples = np.arange(len(trained.folds)).reshape(len(speakers), len(repeats))
+    samples = np.arange(len(speakers) * len(repeats)).reshape(len(speakers), len(repeats))
     samples = da.from_array(samples, (max(1, _SAMPLES_PER_CHUNK // len(repeats)), -1))
-    inputs = samples, "ab", samples, "cd", delayed(trained, traverse=False), None
+    inputs = samples, "ab", samples, "cd", delayed(validation, traverse=False), None
     log10_lr = da.blockwise(_block, "abcd", *inputs, meta=np.empty((0,) * 4, np.float32))
     if log10_lr.size <= _TRIALS_KEPT_IN_MEMORY:
         log10_lr = da.from_array(log10_lr.compute(), log10_lr.chunks)
     return xr.DataArray(log10_lr, list(zip(TRIAL_DIMS, [speakers, repeats] * 2, strict=True)))
 
 
-def _block(rows: np.ndarray, columns: np.ndarray, trained: Trained) -> np.ndarray:
-    return trained.log10_lr(rows.ravel(), columns.ravel()).reshape(*rows.shape, *columns.shape)
+def _block(rows: np.ndarray, columns: np.ndarray, validation: CrossValidation) -> np.ndarray:
+    return validation.log10_lr(rows.ravel(), columns.ravel()).reshape(*rows.shape, *columns.shape)
 
 
 def _tested(unbounded: xr.DataArray, speakers: int) -> xr.Dataset:
-    limits = figures.bounds_and_curves(unbounded.rename("log10_lr"), speakers)
+    limits = bounds_and_curves(unbounded.rename("log10_lr"), speakers)
     bounded = unbounded.clip(float(limits.log10_lr_lower), float(limits.log10_lr_upper))
     trials = {"log10_lr": bounded.rename("log10_lr"), "log10_lr_unbounded": unbounded}
-    return xr.Dataset({**trials, **figures.reported_figures(trials["log10_lr"]), **limits})
+    return xr.Dataset({**trials, **reported_figures(trials["log10_lr"]), **limits})
 
 
-def _labelled(system: xr.Dataset, cube: xr.Dataset, sides: Sides) -> xr.Dataset:
+def _labelled(system: xr.Dataset, members: xr.Dataset, sides: Sides) -> xr.Dataset:
     """Keep each side's own speakers and repeats, and add its conditions and the speakers' facts."""
-    coords: dict[Any, Any] = trial_coords(sides)
-    own = {d: coords[d].values for d in TRIAL_DIMS if not np.array_equal(coords[d], system[d])}
-    members = cube.sel(speaker=system.speaker.values)
-    coords |= {name: members[name].variable.compute() for name in speaker_facts(cube)}
-    coords |= {"side": label_array(SIDES), "coef": sides.known.coef.values}
     for dim in SIDE_DIMS:
-        system[f"side_{dim}"] = ("side", label_array(side[dim].item() for side in sides[:2]))
+        system[f"side_{dim}"] = ("side", label_array(side[dim].item() for side in sides.cubes))
+    coords: dict[Any, Any] = trial_coords(sides)
+    require_free_names(members, [*system.variables, *system.dims, *coords])
+    own = {d: coords[d].values for d in TRIAL_DIMS if not np.array_equal(coords[d], system[d])}
+    coords |= {name: members[name].variable.compute() for name in speaker_facts(members)}
+    coords |= {"side": label_array(SIDES), "coef": sides.known.coef.values}
     return system.sel(own).assign_coords(coords)

@@ -1,6 +1,7 @@
 """Folds of speakers, for validation in which no model has seen the speakers that it scores."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -25,14 +26,28 @@ def assign_folds(speakers: Iterable[str], folds: int = FOLDS) -> xr.DataArray:
     return xr.DataArray(shuffled % folds, {"speaker": labels}, "speaker", name="fold")
 
 
-def fold_pairs(folds: int) -> tuple[np.ndarray, np.ndarray]:
-    """Describe one model for each unordered pair of folds.
+def training_sets(left_out: Iterable[Collection[int]], folds: int = FOLDS) -> np.ndarray:
+    """Mark over (set, fold) the folds to train on: all but those that each set leaves out.
 
-    Returns the model that scores each (known fold, questioned fold), and for each model the
-    (known fold, questioned fold) blocks of trials that it may train on.
+    >>> training_sets([[0, 2], []], folds=3).tolist()
+    [[False, True, False], [True, True, True]]
     """
+    return np.array([[fold not in own for fold in range(folds)] for own in left_out])
+
+
+class FoldPairs(NamedTuple):
+    """One model for each unordered pair of folds."""
+
+    #: (known fold, questioned fold): the model that scores those trials.
+    model_of: np.ndarray
+    #: (model, fold): its `training_sets`.
+    training: np.ndarray
+
+
+def fold_pairs(folds: int) -> FoldPairs:
+    """Train each pair's model on the other folds. A lone fold is pooled: it trains on itself."""
     first, second = np.triu_indices(folds)
-    model = np.empty((folds, folds), np.intp)
-    model[first, second] = model[second, first] = np.arange(len(first))
-    free = (np.arange(folds) != first[:, None]) & (np.arange(folds) != second[:, None])
-    return model, free[:, :, None] & free[:, None, :]
+    model_of = np.empty((folds, folds), np.intp)
+    model_of[first, second] = model_of[second, first] = np.arange(len(first))
+    left_out: Iterable[Collection[int]] = zip(first, second, strict=True) if folds > 1 else [[]]
+    return FoldPairs(model_of, training_sets(left_out, folds))

@@ -77,28 +77,8 @@ _CASE = {
     "limits": Variable("limits", None, "What any result of this system does not show."),
 }
 
-_PARTS = {
-    "context_effects": "What each context adds to a vowel's features, on each side.",
-    "centres": "The mean features of each side's session and channel.",
-    "projections": "From centred features to the axes on which the model works.",
-    "correlations": "Of one speaker's two samples, on each axis.",
-    "variances": "On each axis: of an endless sample, and of one token about it.",
-}
-_OTHER_PARTS = {
-    "contrast_projections": "The projections for a vowel less the mean of the other vowels.",
-    "contrast_correlations": "The correlations for a vowel less the mean of the other vowels.",
-    "contrast_variances": "The variances for a vowel less the mean of the other vowels.",
-    "background": "MVKD: the mean features of each reference speaker.",
-    "bandwidths": "MVKD: the kernel's variance on each axis.",
-    "curves": "Gamma: a, b, c, lo and hi of log LR = a + b log d + c d, with d held to lo..hi.",
-}
-
-# The model scores cases; the screen, a two-covariance model, notices unlike samples.
+# The arrays of its models, `model_*` and `screen_*`, are described by the models themselves.
 _MODEL = {
-    f"{owner}_{name}": Variable(f"{owner} {name.replace('_', ' ')}", "1", description)
-    for owner, parts in (("model", _PARTS | _OTHER_PARTS), ("screen", _PARTS))
-    for name, description in parts.items()
-} | {
     "side": Variable("side", None, "The known or the questioned side."),
     "side_session": Variable("session", None, "The session that stands for the side."),
     "side_channel": Variable("channel", None, "The channel that stands for the side."),
@@ -109,11 +89,15 @@ _MODEL = {
     "fusion_offset": Variable("fusion offset", "1", "log10 LR added for two very long samples."),
     "fewest_tokens": Variable("fewest tokens", "1", "In any validated sample, over all vowels."),
     "most_tokens": Variable("most tokens", "1", "Of the vowel, in any validated sample."),
-    "oddness_limit": Variable(
-        "limit of oddness", "1", "The mean squared standard score past which a sample is flagged."
+    "half_reliable_tokens": Variable(
+        "half-reliable tokens", "1", "h: each side's n tokens scale an offset by n / (n + h)."
     ),
-    "misplacement_limit": Variable(
-        "limit of misplacement", "1", "The natural-log LR for the other side that flags a sample."
+    "feature_kind": Variable("kind of feature", None, "The features that the band is of."),
+    "band_position": Variable(
+        "position of the band", "1", "Its place among the models' bands, one kind after another."
+    ),
+    "recording_hashes": Variable(
+        "reference recordings", None, "The hash of each one's sound, to notice it in a case."
     ),
     "fingerprints": Variable(
         "reference cells", "1", "The first coefficients of each, unlabelled, to notice copies."

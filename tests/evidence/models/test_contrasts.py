@@ -6,7 +6,8 @@ import pcdcube as pc
 from pcdcube.evidence.models.contrasts import _contrasts
 from pcdcube.evidence.models.two_covariance import TwoCovariance
 from pcdcube.evidence.system import cross_validation as nested
-from pcdcube.features.population import HALF_RELIABLE, Samples
+from pcdcube.features.pooling import HALF_RELIABLE, Samples
+from pcdcube.features.population import KNOWN
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
 
@@ -37,12 +38,14 @@ def test_the_weight_of_contrasts_follows_the_sessions(cube, filtered, monkeypatc
 
 def test_a_contrast_ignores_a_filter_and_knows_its_error():
     rng, tokens = np.random.default_rng(0), np.array([1.0, 8, 0, 3])
-    endless = rng.normal(0, HALF_RELIABLE**-0.5, (50_000, 4, 1))
-    heard = endless + rng.normal(size=endless.shape) / np.sqrt(np.maximum(tokens, 1))[:, None]
+    true_means = rng.normal(0, HALF_RELIABLE**-0.5, (50_000, 4, 1))
+    heard = true_means + rng.normal(size=true_means.shape) / np.sqrt(np.maximum(tokens, 1))[:, None]
     heard += rng.normal(0, 5, (50_000, 1, 1))
     model = TwoCovariance(np.zeros((2, 4, 0, 1)), np.zeros((2, 4, 1)), None, None, None)
-    found = _contrasts(Samples(heard, heard[..., :0], np.tile(tokens, (50_000, 1))), model, 0)
-    truth = endless - (endless.sum(axis=1, keepdims=True) - endless) / 3
+    found = _contrasts(
+        Samples(heard, heard[..., :0], np.tile(tokens, (50_000, 1))), model, KNOWN, HALF_RELIABLE
+    )
+    truth = true_means - (true_means.sum(axis=1, keepdims=True) - true_means) / 3
     errors = (found.means - truth).var(axis=0)[tokens > 0, 0]
     np.testing.assert_allclose(errors, 1 / found.tokens[0, tokens > 0], rtol=0.03)
     assert found.tokens[0, 2] == 0

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import dask
 import numpy as np
 import pandas as pd
@@ -7,9 +9,12 @@ from scipy.stats import multivariate_normal
 import pcdcube as pc
 from pcdcube.evidence.models.covariances import Covariances
 from pcdcube.evidence.models.mvkd import Mvkd, kernel_axes
+from pcdcube.evidence.models.table import MODELS
 from pcdcube.evidence.models.two_covariance import TwoCovariance
 from pcdcube.evidence.trials.metrics import measure
-from pcdcube.features.population import Population, Samples, Side, feature_bands
+from pcdcube.features.kinds import feature_bands
+from pcdcube.features.pooling import Samples
+from pcdcube.features.population import Population, Side
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
 
@@ -43,9 +48,9 @@ def test_two_covariance_gives_the_published_glass_ratios(glass):
     fitted = Covariances(
         context_effects=np.zeros((1, 2, 1, 1, 3)),
         centres=np.tile(mean, (1, 2, 1, 1)),
-        voices=np.tile(between, (1, 1, 2, 2)),
-        tokens=np.tile(within, (1, 2, 1, 1, 1)),
-        scarcity=np.full((1, 2, 1), 1 / 6),
+        between=np.tile(between, (1, 1, 2, 2)),
+        within=np.tile(within, (1, 2, 1, 1, 1)),
+        inverse_tokens=np.full((1, 2, 1), 1 / 6),
     )
     (model,) = TwoCovariance.of(fitted, all_axes(3))
     np.testing.assert_allclose(glass_ratios(model, values), [51.142431, 0.028999076], rtol=2e-4)
@@ -65,7 +70,7 @@ def test_mvkd_trains_to_those_ratios(glass):
     population = Population.of(*sides, np.zeros(200, int))
     (model,) = Mvkd.train(population, np.ones((1, 1), bool), all_axes(3))
     # Training removes a mean for each side, which the published model does not.
-    model = model._replace(centres=np.broadcast_to(glass[1], (2, 1, 3)))
+    model = replace(model, centres=np.broadcast_to(glass[1], (2, 1, 3)))
     np.testing.assert_allclose(glass_ratios(model, values), [20.589667, 0.011613920], rtol=0.05)
 
 
@@ -115,15 +120,15 @@ def test_two_covariance_converges_to_the_true_ratio():
     assert errors[2] < 0.02 * abs(expected).mean()
 
 
-@pytest.mark.parametrize(("name", "kind"), [("two-covariance", TwoCovariance), ("mvkd", Mvkd)])
+@pytest.mark.parametrize("name", ["two-covariance", "mvkd"])
 @pytest.mark.parametrize("validation", ["speakers", "pooled"])
-def test_a_sweep_equals_a_plain_refit_for_each_pair_of_folds(name, kind, validation):
+def test_a_sweep_equals_a_plain_refit_for_each_pair_of_folds(name, validation):
     cube = pc.simulate_cube(23, vowels=["a", "i"], missing=0.4).compute()
     bands = "1900-2400,0-2000"
     result = pc.evaluate(cube, bands, *SIDES, model=name, validation=validation).compute()
     folds = result.fold.sel(speaker=cube.speaker).values
     cells, tokens = cube.lpcc.values[..., 1:, :, :] * cube.coef.values, cube.n_tokens.values
-    _, axes = feature_bands(cube.sel(vowel=["i"]), bands, "cepstra")
+    axes = feature_bands(cube.sel(vowel=["i"]), bands, ["cepstra"]).axes["cepstra"]
 
     def population(kept):
         sides = (Side.of(cells[kept, :, :, n], tokens[kept, :, :, n, 1:], n) for n in (0, 1))
@@ -132,7 +137,7 @@ def test_a_sweep_equals_a_plain_refit_for_each_pair_of_folds(name, kind, validat
     scores, owner = np.empty((2, 46, 46)), folds.repeat(2)
     for a, b in np.ndindex(folds.max() + 1, folds.max() + 1):
         kept = ~np.isin(folds, [a, b]) | (validation == "pooled")
-        (model,) = kind.train(population(kept), np.ones((1, 1), bool), axes)
+        (model,) = MODELS[name].train(population(kept), np.ones((1, 1), bool), axes)
         block = model.score(
             population(folds == a).compared()[0], population(folds == b).compared()[1]
         )

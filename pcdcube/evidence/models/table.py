@@ -1,0 +1,84 @@
+"""The one table of models, behind `evaluate`, `validate`, the command line and the studies.
+
+A new model is one class that follows `protocol.Model`, and one entry in `MODELS`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pcdcube.errors import PcdcubeError, require_choice
+from pcdcube.evidence.models import two_covariance
+from pcdcube.evidence.models.contrasts import Contrasted
+from pcdcube.evidence.models.distance_ratio import DistanceRatio
+from pcdcube.evidence.models.distributions import FAMILIES
+from pcdcube.evidence.models.folded import BandScorer, FoldedVowel
+from pcdcube.evidence.models.mvkd import Mvkd
+from pcdcube.evidence.models.protocol import Model
+from pcdcube.features.pooling import Samples
+from pcdcube.features.population import Population
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """A model's class, and what the rest of pcdcube must know of it."""
+
+    model: type[Model]
+    #: Keywords for its `train` and its constructor, where one class serves several names.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    #: A model of distances gets axes that measure each band's distance, and `evaluate` sweeps it
+    #: over PCDs with the `family` of its settings. A model of features gets axes that span a band.
+    scores_distances: bool = False
+    #: Whether fewer tokens give it a weaker score. If not, `compare` refuses a short sample.
+    counts_tokens: bool = True
+    max_speakers: int | None = None
+    #: Gives the scores of `train` and `score` for one vowel, but sooner.
+    fast_sweep: Callable[[FoldedVowel], BandScorer] | None = None
+    #: Scores like `score`, of each vowel against the sample's others. A system mixes the two.
+    score_contrasts: Callable[[Any, Samples, Samples], np.ndarray] | None = None
+
+    def train(
+        self, population: Population, training: np.ndarray, axes: np.ndarray
+    ) -> Sequence[Model]:
+        return self.model.train(population, training, axes, **self.settings)
+
+
+MODELS = {
+    "two-covariance": ModelEntry(
+        Contrasted,
+        fast_sweep=two_covariance.fast_sweep,
+        score_contrasts=Contrasted.score_contrasts,
+    ),
+    # Each trial visits every background speaker, so time grows with the cube of their number.
+    "mvkd": ModelEntry(Mvkd, max_speakers=1000),
+    **{
+        name: ModelEntry(
+            DistanceRatio, {"family": name}, scores_distances=True, counts_tokens=False
+        )
+        for name in FAMILIES
+    },
+}
+
+
+def model_entry(name: str) -> ModelEntry:
+    """Look up a model, or refuse its name."""
+    require_choice("model", name, MODELS)
+    return MODELS[name]
+
+
+def require_distance_model(name: str) -> str:
+    """Refuse the name of anything but a model of distances; otherwise return it."""
+    require_choice("model", name, [own for own, entry in MODELS.items() if entry.scores_distances])
+    return name
+
+
+def require_tractable(name: str, speakers: int) -> None:
+    """Refuse a population that a model would take hours over."""
+    most = MODELS[name].max_speakers
+    if most is not None and speakers > most:
+        raise PcdcubeError(
+            f"There are {speakers:,} speakers; the model {name} is limited to {most:,}. "
+            "Use another model, or fewer speakers."
+        )

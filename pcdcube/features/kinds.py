@@ -1,0 +1,145 @@
+"""The one table of feature kinds: what a model can be given of a cube.
+
+A new kind is one function that gives its cells, and one entry in `FEATURE_KINDS`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from pcdcube.analysis.distance import pcd_axes
+from pcdcube.analysis.formants import formants
+from pcdcube.bands import Bands, band_set
+from pcdcube.errors import PcdcubeError, listing, require_choice
+from pcdcube.features.blcc import band_axes
+from pcdcube.schema.dimensions import label_array
+
+#: The names of kinds: a list, or text such as ``cepstra,formants``.
+Features = str | Sequence[str]
+DEFAULT_FEATURES = "cepstra"
+
+#: From the bands' lower and upper edges, the sample rate and the indices of the coefficients, to
+#: the axes (..., band, axis, feature) through which each band sees the features.
+AxesOfBands = Callable[[Any, Any, float, Any], np.ndarray]
+
+
+class FeatureKind(NamedTuple):
+    """An entry of `FEATURE_KINDS`."""
+
+    #: The variables of a cube that `cells` reads.
+    variables: tuple[str, ...]
+    #: From a cube to values over its cells and `feature`; NaN where a cell has none. Models are
+    #: regularised towards equal variances, so the features should be on one scale.
+    cells: Callable[[xr.Dataset], xr.DataArray]
+    #: None for a kind without frequency bands. It has one band, which holds all its features.
+    band_axes: AxesOfBands | None = None
+    #: The label of that one band. By default the kind's name.
+    band_label: str | None = None
+    #: Axes on which the kind's distance is the squared Euclidean one, if it has a distance.
+    distance_axes: AxesOfBands | None = None
+
+
+def _weighted_cepstra(cube: xr.Dataset) -> xr.DataArray:
+    """Weight each coefficient by its index, as the PCD does."""
+    return (cube.lpcc * cube.coef.astype(np.float32)).rename(coef="feature")
+
+
+def _log_formants(cube: xr.Dataset) -> xr.DataArray:
+    # A case's sample has no steady frames, so the reference must not use them either.
+    hertz = formants(cube, steady=False).rename(formant="feature")
+    return xr.apply_ufunc(np.log, hertz, dask="allowed")
+
+
+FEATURE_KINDS = {
+    "cepstra": FeatureKind(("lpcc",), _weighted_cepstra, band_axes, distance_axes=pcd_axes),
+    "formants": FeatureKind(("lpcc",), _log_formants, band_label="F1-F3"),
+}
+
+
+def feature_names(features: Features) -> list[str]:
+    """Return the chosen kinds in the table's order, so that their own order changes nothing.
+
+    >>> feature_names("formants, cepstra")
+    ['cepstra', 'formants']
+    """
+    given = features.split(",") if isinstance(features, str) else features
+    names = [str(name).strip() for name in given] or [""]
+    for name in names:
+        require_choice("features", name, FEATURE_KINDS)
+    return [name for name in FEATURE_KINDS if name in names]
+
+
+def require_variables(cube: xr.Dataset, kind: str, owner: str) -> None:
+    """Refuse a cube that a kind cannot be measured on. `owner` names the cube in the message."""
+    if absent := [name for name in FEATURE_KINDS[kind].variables if name not in cube]:
+        raise PcdcubeError(
+            f"The features {kind} need the variable {listing(absent)}, but {owner} has only "
+            f"{listing(cube.data_vars)}. Add it, or choose other features."
+        )
+
+
+def feature_cells(cube: xr.Dataset, kind: str) -> xr.Dataset:
+    """Return `cells` and `tokens` of a whole cube with one channel, as `Side.of` takes them."""
+    require_variables(cube, kind, "the cube")
+    cube = cube.reset_coords(drop=True)
+    cells = FEATURE_KINDS[kind].cells(cube).reset_coords(drop=True)
+    table = xr.Dataset({"cells": cells, "tokens": cube.n_tokens}).squeeze("channel", drop=True)
+    return table.transpose("speaker", "session", "repeat", "vowel", "context", ...)
+
+
+class FeatureBands(NamedTuple):
+    """The bands of some kinds of feature, one kind after another."""
+
+    #: The coordinates of `band_set`, and `feature_kind` over band.
+    labels: xr.Dataset
+    #: For each kind, (vowel, band, axis, feature).
+    axes: dict[str, np.ndarray]
+
+
+def feature_bands(
+    cube: xr.Dataset, bands: Bands | None, kinds: Sequence[str], *, distances: bool = False
+) -> FeatureBands:
+    """Give `bands` to the kinds that have bands. Axes serve a model of features or `distances`."""
+    rate, vowels = cube.attrs["sample_rate"], cube.vowel.values.tolist()
+    chosen = band_set("full" if bands is None else bands, rate, vowels)
+    any_have_bands = any(FEATURE_KINDS[name].band_axes for name in kinds)
+    if not any_have_bands and chosen.band.values.tolist() != ["full"]:
+        raise PcdcubeError(
+            f"{listing(kinds).capitalize()} have no bands. Leave out the bands, or use cepstra."
+        )
+    labels, axes = [], {}
+    for name in kinds:
+        kind = FEATURE_KINDS[name]
+        own = chosen
+        if not kind.band_axes:
+            own = band_set("full", rate).assign_coords(band=label_array([kind.band_label or name]))
+        labels.append(own.assign_coords(feature_kind=("band", label_array([name] * own.band.size))))
+        matrices = _axes(cube, name, own, distances)
+        axes[name] = np.broadcast_to(matrices, (len(vowels), *matrices.shape[-3:]))
+    return FeatureBands(_joined(labels), axes)
+
+
+def _axes(cube: xr.Dataset, name: str, bands: xr.Dataset, distances: bool) -> np.ndarray:
+    kind = FEATURE_KINDS[name]
+    if distances and not kind.distance_axes:
+        able = [other for other, entry in FEATURE_KINDS.items() if entry.distance_axes]
+        raise PcdcubeError(
+            f"A model of distances takes {listing(able)}. Give {name} to a model of features."
+        )
+    if axes_of := kind.distance_axes if distances else kind.band_axes:
+        lo, hi = bands.band_lo.values, bands.band_hi.values
+        return axes_of(lo, hi, cube.attrs["sample_rate"], cube.coef.values)
+    return np.eye(feature_cells(cube, name).sizes["feature"])[None]
+
+
+def _joined(labels: list[xr.Dataset]) -> xr.Dataset:
+    """Put the kinds' bands end to end. Edges differ by vowel in all if they do in any."""
+    variables = xr.concat([own.reset_coords() for own in labels], "band", data_vars="all")
+    joined = variables.set_coords(list(variables.data_vars))
+    if len(twice := joined.band.values[joined.indexes["band"].duplicated()]):
+        raise PcdcubeError(
+            f"Two kinds of feature have the band {listing(twice)}. Give the bands other names."
+        )
+    return joined
