@@ -8,7 +8,7 @@ import pandas as pd
 from pcdcube.errors import listing
 from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
-from pcdcube.report.wording import count
+from pcdcube.report.wording import plural
 from pcdcube.schema.kinds import KINDS
 from pcdcube.schema.settings import simulated_channels
 from pcdcube.store.provenance import plain_attrs, public_table, recorded_attrs
@@ -57,11 +57,11 @@ def sections(sources: Sequence[Source]) -> list[Section]:
 
 def _exclusions(sources: Sequence[Source]) -> list[Section]:
     text, tables = [], []
-    for name, result, _ in sources:
-        if "exclusions" not in attached_tables(result):
+    for source in sources:
+        if "exclusions" not in attached_tables(source.result):
             continue
-        excluded = public_table(side_table(result, "exclusions"))
-        text.append(f"{name}: {count(len(excluded), 'token')} excluded.")
+        name, excluded = source.name, public_table(side_table(source.result, "exclusions"))
+        text.append(f"{name}: {plural(len(excluded), 'token')} excluded.")
         if len(excluded):
             reasons = excluded["reason"].value_counts().rename_axis("Reason").to_frame("Tokens")
             tables.append(Table(reasons, f"Why tokens were excluded from {name}."))
@@ -82,10 +82,11 @@ def _settings(sources: Sequence[Source]) -> Section:
                 text = f"{_text(value)} {_UNITS.get(name, '')}".strip()
                 holders.setdefault((name, text), []).append(source.name)
     rows = [
-        (*setting, "all" if len(names) == len(sources) else ", ".join(names))
-        for setting, names in sorted(holders.items(), key=lambda item: item[0][0])
+        (name, text, "all" if len(names) == len(sources) else ", ".join(names))
+        for (name, text), names in holders.items()
     ]
     frame = pd.DataFrame(rows, columns=["Setting", "Value", "Results"])
+    frame = frame.sort_values("Setting", kind="stable")
     frame = frame if len(sources) > 1 else frame.drop(columns="Results")
     return Section("Settings", tables=[Table(frame, "The settings that the results record.")])
 

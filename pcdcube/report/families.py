@@ -1,7 +1,7 @@
 """Sorting a result's bands into the families that are drawn and explored as one."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,15 @@ _FEWEST = 4
 _USUAL_WIDTH = 300
 
 
-class Family(NamedTuple):
+class BandFamily(NamedTuple):
     """Bands of one shape. `members` are their positions, by lower and then upper edge."""
 
-    kind: Literal["grid", "sliding", "cumulative", "single"]
+    kind: str  # grid, sliding, cumulative or single
     name: str
     members: np.ndarray
 
 
-def band_families(lo: np.ndarray, hi: np.ndarray, named: Sequence[int] = ()) -> list[Family]:
+def band_families(lo: np.ndarray, hi: np.ndarray, named: Sequence[int] = ()) -> list[BandFamily]:
     """Group bands by their edges in Hz. A band may be in several families, and is in one at least.
 
     The bands at the positions `named` count as single bands, whatever else they are.
@@ -30,21 +30,18 @@ def band_families(lo: np.ndarray, hi: np.ndarray, named: Sequence[int] = ()) -> 
     """
     width = np.round(hi - lo, 6)
     in_grid = _in_grid(lo, hi)
-    found: list[tuple[Literal["grid", "sliding", "cumulative", "single"], str, np.ndarray]] = []
-    if in_grid.any():
-        found.append(("grid", "any edges", in_grid))
+    found = [("grid", "any edges", in_grid)]
     widths = _common(width[~in_grid])
     if not len(widths) and len(inner := _common(width[in_grid])):
         widths = inner[[np.abs(inner - _USUAL_WIDTH).argmin()]]
     found += [("sliding", f"{each:g} Hz wide", width == each) for each in widths]
     if np.sum(lo == 0) >= _FEWEST:
         found.append(("cumulative", "from 0 Hz", lo == 0))
-    alone = ~np.any([np.zeros(len(lo), bool), *(chosen for *_, chosen in found)], axis=0)
+    alone = ~np.any([chosen for *_, chosen in found], axis=0)
     alone[list(named)] = True
-    if alone.any():
-        found.append(("single", "single bands", alone))
+    found.append(("single", "single bands", alone))
     order = np.lexsort((hi, lo))
-    return [Family(kind, name, order[chosen[order]]) for kind, name, chosen in found]
+    return [BandFamily(kind, name, order[own[order]]) for kind, name, own in found if own.any()]
 
 
 def _common(values: np.ndarray) -> np.ndarray:
@@ -56,7 +53,7 @@ def _in_grid(lo: np.ndarray, hi: np.ndarray) -> np.ndarray:
     """Find the bands among n edges of which every pair is a band: each edge has n - 1 or more."""
     edges, uses = np.unique(np.concatenate([lo, hi]), return_counts=True)
     busiest = np.argsort(-uses, kind="stable")
-    count = int(np.sum(uses[busiest] >= np.arange(len(edges))))
-    chosen = edges[busiest[:count]]
+    n_edges = int(np.sum(uses[busiest] >= np.arange(len(edges))))
+    chosen = edges[busiest[:n_edges]]
     inside = np.isin(lo, chosen) & np.isin(hi, chosen)
-    return inside & (count >= _FEWEST and inside.sum() >= count * (count - 1) / 2)
+    return inside & (n_edges >= _FEWEST and inside.sum() >= n_edges * (n_edges - 1) / 2)

@@ -12,7 +12,7 @@ from pcdcube.report.chapters import chapters
 from pcdcube.report.explorer import explorer
 from pcdcube.report.render import rendered
 from pcdcube.report.sections import Section
-from pcdcube.report.sources import Results, Source, open_sources
+from pcdcube.report.sources import ReportInputs, Source, open_sources
 from pcdcube.store.files import atomic_file, check_file
 from pcdcube.store.location import PathLike
 from pcdcube.version import __version__
@@ -22,12 +22,12 @@ _SIGNATURE = '<meta name="generator" content="pcdcube">'
 
 
 def write_report(
-    results: Results,
+    results: ReportInputs,
     output: PathLike,
     *,
     title: str | None = None,
     sections: Sequence[Section] = (),
-    explore: Results = (),
+    explore: ReportInputs = (),
     overwrite: bool = False,
 ) -> Path:
     """Write one offline page: findings, plots, tables, exclusions, settings and provenance.

@@ -53,7 +53,7 @@ def _image(plot: Plot) -> dict[str, Any]:
         "alt": ". ".join([*titles, plot.caption.partition(". ")[0]]),
         "width": round(width * _PIXELS_PER_INCH),
         "height": round(height * _PIXELS_PER_INCH),
-        "wide": width > 1.5 * style.PANEL[0],
+        "wide": width > 1.5 * style.PANEL_WIDTH,
     }
 
 

@@ -13,8 +13,8 @@ from pcdcube.store.layout import as_result
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.read import open_store
 
-Result = xr.Dataset | xr.DataArray | PathLike
-Results = Result | Iterable[Result] | Mapping[str, Result]
+ResultOrPath = xr.Dataset | xr.DataArray | PathLike
+ReportInputs = ResultOrPath | Iterable[ResultOrPath] | Mapping[str, ResultOrPath]
 
 MAX_RESULTS = 100
 
@@ -31,7 +31,7 @@ class Source(NamedTuple):
         return self.result.attrs["kind"]
 
 
-def open_sources(results: Results) -> list[Source]:
+def open_sources(results: ReportInputs) -> list[Source]:
     """Open stores and check results. Each gets a name of its own, and none shows its folder."""
     if isinstance(results, xr.Dataset | xr.DataArray | str | os.PathLike):
         results = [results]
@@ -45,7 +45,8 @@ def open_sources(results: Results) -> list[Source]:
     cubes = {s.result.attrs.get("content_id"): s.result for s in sources if s.kind == "cube"}
     totals, seen = Counter(source.name for source in sources), Counter[str]()
     named = []
-    for name, result, _ in sources:
+    for source in sources:
+        name, result = source.name, source.result
         seen[name] += 1
         # A result that is not yet saved still carries the identity of its cube.
         origin = result.attrs.get("derived_from") if "source" in result.encoding else None
@@ -55,7 +56,7 @@ def open_sources(results: Results) -> list[Source]:
     return named
 
 
-def _open(name: str | None, given: Result) -> Source:
+def _open(name: str | None, given: ResultOrPath) -> Source:
     opened = open_store(given) if isinstance(given, str | os.PathLike) else given
     result = as_result(opened)
     path = result.encoding.get("source")

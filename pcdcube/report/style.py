@@ -26,7 +26,7 @@ INK, MUTED, GRID, SHADE = "#1f2933", "#66727f", "#e4e7eb", "#f0e442"
 COLOUR_MAP = "viridis"
 
 #: Width and height of one panel in inches: two fit across a printed page, and one across a phone.
-PANEL = (4.2, 3.0)
+PANEL_WIDTH, PANEL_HEIGHT = 4.2, 3.0
 
 _CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "IPAexGothic")
 _FONT_SIZE = 9
@@ -77,7 +77,7 @@ def subplots(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, A
     >>> axes.shape
     (2,)
     """
-    size = options.pop("figsize", (PANEL[0] * columns, PANEL[1] * rows))
+    size = options.pop("figsize", (PANEL_WIDTH * columns, PANEL_HEIGHT * rows))
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for ax in np.ravel(np.array(axes)):
@@ -90,7 +90,9 @@ def prepare(ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=(1.4 * PANEL[0], 1.25 * PANEL[1]), layout="constrained")
+        _, ax = pyplot.subplots(
+            figsize=(1.4 * PANEL_WIDTH, 1.25 * PANEL_HEIGHT), layout="constrained"
+        )
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(MUTED)
     ax.tick_params(color=MUTED, labelcolor=INK, labelsize=_FONT_SIZE - 1, length=3)

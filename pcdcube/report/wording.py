@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import xarray as xr
@@ -19,6 +19,7 @@ F_RATIO = (
     "the parametric cepstral distance (PCD) in one band. A higher value means that the band "
     "separates these speakers better. It is not a strength of evidence."
 )
+FORMANT_REGIONS = "Grey bars mark the formant regions: each formant's mean ± 1 SD."
 TIPPETT = (
     "Tippett plot. The solid curve is the share of same-speaker trials at or below each log10 LR, "
     "and the dashed curve the share of different-speaker trials above it. Same-speaker trials "
@@ -56,9 +57,15 @@ def percent(fraction: Any) -> str:
     return f"{fraction:.1%}"
 
 
-def count(how_many: Any, noun: str) -> str:
+def plural(how_many: Any, noun: str) -> str:
     """Write ``1 vowel`` or ``1,200 tokens``."""
     return f"{int(how_many):,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def sizes(result: xr.Dataset | xr.DataArray, dims: Sequence[str]) -> str:
+    """Write ``3 bands, 5 vowels and 1 channel``."""
+    *others, last = (plural(result.sizes.get(dim, 1), dim) for dim in dims)
+    return f"{', '.join(others)} and {last}"
 
 
 def band_name(point: xr.Dataset | xr.DataArray) -> str:

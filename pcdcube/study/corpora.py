@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from pcdcube.corpus.cells.provenance import file_hash, source_digest
-from pcdcube.corpus.lpcc_table import import_table
+from pcdcube.corpus.lpcc_table import holds_cepstra, import_table
 from pcdcube.corpus.recordings.build import build
 from pcdcube.corpus.recordings.manifest import read_manifest
 from pcdcube.errors import PcdcubeError
@@ -15,7 +15,6 @@ from pcdcube.store.location import Folder
 from pcdcube.store.read import open_cube
 from pcdcube.study.folder import OutputFolder
 from pcdcube.study.study_file import Study
-from pcdcube.tables import TableReader
 
 CUBE = "stores/cube.zarr"
 
@@ -26,7 +25,8 @@ class Corpus:
     def __init__(self, study: Study) -> None:
         self._path = Folder.at(study.corpus)
         self.kind = _kind(self._path)
-        self._options = {**study.reading.get(self.kind, {}), "vowels": study.vowels}
+        given = {} if self.kind == "store" else study.options(self.kind)
+        self._options = {**given, "vowels": study.vowels}
         if self.kind == "import" and "sample_rate" not in self._options:
             raise PcdcubeError(
                 f"{self._path} is a table of cepstra, so the study must give the rate at which "
@@ -37,7 +37,7 @@ class Corpus:
         self.skipped = [
             f"The settings in [{table}]: the corpus is not {what}."
             for table, what in (("build", "a manifest"), ("import", "a table of cepstra"))
-            if study.reading[table] and table != self.kind
+            if study.options(table) and table != self.kind
         ]
 
     def cube(self, folder: OutputFolder, check: Callable[[xr.Dataset], Any]) -> xr.Dataset:
@@ -76,4 +76,4 @@ def _kind(corpus: Folder) -> str:
             f"There is no corpus at {path}. Name a manifest, a table of cepstra or a cube store, "
             "in the study file or with --corpus."
         )
-    return "import" if "c1" in TableReader.open(path, ["speaker"]).columns else "build"
+    return "import" if holds_cepstra(path) else "build"

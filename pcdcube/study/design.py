@@ -1,19 +1,19 @@
-"""What a study's design supplies: its settings, its plan, and its tables and figures."""
+"""What a study's design supplies: its settings, its plan, and its sections."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-import pandas as pd
 import xarray as xr
 from pydantic import BaseModel, ConfigDict, Field
 
 from pcdcube.analysis.sides import ContextWeights
 from pcdcube.bands import Basis, Scale
-from pcdcube.report.sections import Plot, Section, Table
+from pcdcube.report.sections import Section
 
-Results = Mapping[str, xr.Dataset]
+#: The result of each step, by its name.
+StepResults = Mapping[str, xr.Dataset]
 
 
 class Settings(BaseModel):
@@ -37,7 +37,7 @@ class Method(Settings):
 
 
 @dataclass
-class Plan:
+class StudyPlan:
     """The steps that a corpus allows, and a sentence on each part that it does not."""
 
     #: Each makes one store from the cube. Its keywords are all else that the store depends on.
@@ -51,27 +51,8 @@ class Design(NamedTuple):
     title: str
     method: type[Method]
     #: Called with a cube and the method. It reads only labels, so it can refuse before any work.
-    plan: Callable[[xr.Dataset, Any], Plan]
+    plan: Callable[[xr.Dataset, Any], StudyPlan]
     #: Called with the steps' results and the method.
-    sections: Callable[[Results, Any], Sequence[Section]]
+    sections: Callable[[StepResults, Any], Sequence[Section]]
     #: The step whose result feeds the report's band explorer.
     explored: str
-
-
-@dataclass(frozen=True)
-class FiledPlot(Plot):
-    """A figure of the report that is also saved as figures/NAME."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class FiledTable(Table):
-    """A table that is saved as tables/NAME.csv. Without a caption it stays out of the report."""
-
-    name: str
-
-
-def long_table(result: xr.Dataset, dims: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
-    """Lay out variables and coordinates with a row for each combination of `dims`."""
-    return result.to_dataframe(dims)[list(names)].reset_index()

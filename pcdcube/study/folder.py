@@ -17,7 +17,7 @@ import xarray as xr
 from pcdcube.corpus.cells.provenance import file_hash
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.store.catalogue import json_hash
-from pcdcube.store.files import check_file, plain, to_json
+from pcdcube.store.files import check_file, json_value, to_json
 from pcdcube.store.location import Folder, PathLike
 from pcdcube.store.read import open_store
 from pcdcube.store.staging import claim, staged_file
@@ -118,7 +118,7 @@ class OutputFolder:
         _log.info("Making %s", name)
         self._placed = []
         try:
-            result = plain(write())
+            result = json_value(write())
         finally:
             outputs = self._record_placed()
         self._steps[name] = {"key": key, "outputs": outputs, "result": result}
@@ -189,7 +189,7 @@ def _read_ledger(file: Path, owner: str) -> tuple[str, dict[str, str], dict[str,
 
 
 def _key(inputs: Any) -> str:
-    return json_hash({"inputs": plain(inputs), "version": __version__})
+    return json_hash({"inputs": json_value(inputs), "version": __version__})
 
 
 def _fingerprint(path: Path) -> str | None:

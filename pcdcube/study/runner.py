@@ -1,6 +1,5 @@
 """Running a study file: its steps into stores, and those into tables, figures and a report."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,14 +11,13 @@ from pcdcube.analysis.sides import select
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.report.page import write_report
 from pcdcube.report.sections import Section, Table
-from pcdcube.report.style import save_figure
+from pcdcube.store.files import atomic_file
 from pcdcube.store.location import PathLike
 from pcdcube.study.corpora import Corpus
-from pcdcube.study.design import FiledPlot, FiledTable, Results
-from pcdcube.study.designs import DESIGNS
+from pcdcube.study.design import StepResults
+from pcdcube.study.filed import file_writers, for_page
 from pcdcube.study.folder import OutputFolder, output_folder
-from pcdcube.study.study_file import Study, read_study
-from pcdcube.tables import write_table
+from pcdcube.study.study_file import DESIGNS, Study, read_study
 
 REPORT = "report.html"
 
@@ -112,48 +110,23 @@ def _chosen(cube: xr.Dataset, study: Study) -> xr.Dataset:
 
 
 def _present(
-    folder: OutputFolder, study: Study, cube: xr.Dataset, results: Results, skipped: list[str]
+    folder: OutputFolder, study: Study, cube: xr.Dataset, results: StepResults, skipped: list[str]
 ) -> list[str]:
     """Write the tables, the figures and lastly the report, and return the findings."""
     computed = {name: result.compute() for name, result in results.items()}
     design = DESIGNS[study.design]
     sections = design.sections(computed, study.method)
-    files: dict[str, Any] = {}
-    for item in (item for section in sections for item in (*section.tables, *section.plots)):
-        if isinstance(item, FiledTable):
-            files[f"tables/{item.name}.csv"] = partial(write_table, item.frame)
-        elif isinstance(item, FiledPlot):
-            for suffix in study.figures:
-                files[f"figures/{item.name}.{suffix}"] = partial(save_figure, item.figure)
-    page = [*map(_for_page, sections), _about(study, skipped)]
+    writers = file_writers(sections, study.figures)
+    page = [*map(for_page, sections), _about(study, skipped)]
     explored = {f"{design.explored}.zarr": computed[design.explored]}
-    files[REPORT] = partial(
-        write_report,
-        {"cube": cube},
-        title=study.title,
-        sections=page,
-        explore=explored,
-        overwrite=True,
+    *paths, report = folder.place(*writers, REPORT)
+    for write, path in zip(writers.values(), paths, strict=True):
+        with atomic_file(path, overwrite=True) as aside:
+            write(aside)
+    write_report(
+        {"cube": cube}, report, title=study.title, sections=page, explore=explored, overwrite=True
     )
-    for write, path in zip(files.values(), folder.place(*files), strict=True):
-        path.parent.mkdir(exist_ok=True)
-        write(path)
     return [finding for section in sections for finding in section.findings]
-
-
-def _for_page(section: Section) -> Section:
-    tables = [
-        Table(table.frame.rename(columns=_heading), table.caption)
-        for table in section.tables
-        if table.caption
-    ]
-    return replace(section, tables=tables)
-
-
-def _heading(column: str) -> str:
-    for name, written in {"f_ratio": "F-ratio", "cllr": "Cllr", "eer": "EER", "_": " "}.items():
-        column = column.replace(name, written)
-    return column
 
 
 def _about(study: Study, skipped: list[str]) -> Section:

@@ -4,18 +4,20 @@ import difflib
 import inspect
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
+from pcdcube.bands import names_a_table
 from pcdcube.corpus.lpcc_table import import_table
 from pcdcube.corpus.recordings.build import build
 from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.store.location import PathLike
+from pcdcube.study import khodai2004, kinoshita2018
 from pcdcube.study.design import Method, Settings
-from pcdcube.study.designs import DESIGNS
+
+DESIGNS = {"khodai2004": khodai2004.DESIGN, "kinoshita2018": kinoshita2018.DESIGN}
 
 _Label = str | int
 
@@ -30,30 +32,22 @@ def _options_of(reader: Callable[..., Any]) -> type[Settings]:
     return create_model(reader.__name__, __base__=Settings, **fields)
 
 
-class _Head(Settings):
+class Study(Settings):
+    """A study file's keys. `read_study` adds the tables, and resolves the defaults and paths."""
+
     design: str
-    title: str | None = None
-    corpus: str | None = Field(None, min_length=1)
-    output: str | None = Field(None, min_length=1)
+    title: str = ""
+    corpus: str = Field("", min_length=1)
+    output: str = Field("", min_length=1)
     vowels: list[str] | None = Field(None, min_length=1)
     figures: list[Literal["png", "pdf", "svg"]] = Field(["png"], min_length=1)
     select: dict[str, _Label | list[_Label]] = Field({})
+    method: Method = Method()
 
-
-@dataclass(frozen=True)
-class Study:
-    """A study file's settings, with its paths resolved."""
-
-    design: str
-    title: str
-    corpus: str
-    output: PathLike
-    vowels: list[str] | None
-    figures: list[str]
-    select: Mapping[str, Any]
-    #: The options given in [build] and in [import]; those that name files are Paths.
-    reading: Mapping[str, Mapping[str, Any]]
-    method: Method
+    def options(self, table: str) -> dict[str, Any]:
+        """Return what is given in [build] or in [import]. Options that name files are Paths."""
+        given = getattr(self, table)
+        return {name: getattr(given, name) for name in sorted(given.model_fields_set)}
 
 
 def read_study(
@@ -62,22 +56,23 @@ def read_study(
     """Check every key of a study file. `corpus` and `output` replace the file's own."""
     file = Path(path).expanduser()
     given = _validated(_parsed(file), file)
-    if corpus is None and given.corpus is None:
+    if corpus is None and not given.corpus:
         raise PcdcubeError(f'{file} names no corpus. Add corpus = "PATH", or give --corpus.')
-    method = given.method
-    if Path(getattr(method, "bands", "")).suffix[1:].isalpha():  # a band table
-        method = method.model_copy(update={"bands": _beside(file, method.bands)})
-    return Study(
-        design=given.design,
-        title=given.title or DESIGNS[given.design].title,
-        corpus=str(corpus) if corpus is not None else _beside(file, given.corpus),
-        output=output or _beside(file, given.output or f"{file.stem}-results"),
-        vowels=given.vowels,
-        figures=list(dict.fromkeys(given.figures)),
-        select=given.select,
-        reading={name: _options(getattr(given, name), file) for name in ("build", "import")},
-        method=method,
-    )
+    resolved: dict[str, Any] = {
+        "title": given.title or DESIGNS[given.design].title,
+        "corpus": str(corpus) if corpus is not None else _beside(file, given.corpus),
+        "output": str(output or _beside(file, given.output or f"{file.stem}-results")),
+    }
+    if names_a_table(bands := getattr(given.method, "bands", "")):
+        resolved["method"] = given.method.model_copy(update={"bands": _beside(file, bands)})
+    for table in ("build", "import"):
+        files = {
+            name: Path(_beside(file, value))
+            for name, value in given.options(table).items()
+            if name in ("speakers", "label_map") and isinstance(value, str) and "=" not in value
+        }
+        resolved[table] = getattr(given, table).model_copy(update=files)
+    return given.model_copy(update=resolved)
 
 
 def _parsed(file: Path) -> dict[str, Any]:
@@ -96,7 +91,7 @@ def _parsed(file: Path) -> dict[str, Any]:
         ) from None
 
 
-def _validated(document: dict[str, Any], file: Path) -> Any:
+def _validated(document: dict[str, Any], file: Path) -> Study:
     if "design" not in document:
         raise PcdcubeError(
             f"{file} has no key design; it has {listing(document) or 'none'}. "
@@ -109,7 +104,7 @@ def _validated(document: dict[str, Any], file: Path) -> Any:
         "method": DESIGNS[document["design"]].method,
     }
     fields: dict[str, Any] = {name: (table, table()) for name, table in tables.items()}
-    schema = create_model("Study", __base__=_Head, **fields)
+    schema = create_model("Study", __base__=Study, **fields)
     try:
         return schema.model_validate(document, strict=True)
     except ValidationError as error:
@@ -126,26 +121,20 @@ def _fault(table: Any, fault: Mapping[str, Any]) -> tuple[str, str]:
     ):
         table, depth = inner, depth + 1
     key = place[depth] + (f" in [{'.'.join(place[:depth])}]" if depth else "")
-    if fault["type"] == "extra_forbidden" and place[depth] in _Head.model_fields:
+    if fault["type"] == "extra_forbidden" and place[depth] in Study.model_fields:
         return key, f"The key {key} belongs at the top of the file, before any table."
     if fault["type"] == "extra_forbidden":
         close = difflib.get_close_matches(place[depth].lower(), table.model_fields, n=1)
         advice = f"did you mean {close[0]}?" if close else f"use {listing(table.model_fields, 20)}."
         return key, f"Unknown key {key}; {advice}"
+    if fault["type"] == "value_error":
+        return key, f"In [{'.'.join(place[:depth])}], {fault['ctx']['error']}"
     wanted = "it should be a table" if fault["type"] == "model_type" else fault["msg"]
     return key, f"{key} is {fault['input']!r}, but {wanted.replace('Input', 'it')}."
 
 
 def _is_table(annotation: Any) -> bool:
     return inspect.isclass(annotation) and issubclass(annotation, BaseModel)
-
-
-def _options(table: BaseModel, file: Path) -> dict[str, Any]:
-    options = {name: getattr(table, name) for name in sorted(table.model_fields_set)}
-    for name in ("speakers", "label_map"):
-        if isinstance(options.get(name), str) and "=" not in options[name]:
-            options[name] = Path(_beside(file, options[name]))
-    return options
 
 
 def _beside(file: Path, path: str) -> str:

@@ -154,7 +154,7 @@ def test_own_sections_are_shown_as_text_with_their_figures(tmp_path):
 
 
 def test_a_result_too_large_for_the_explorer_is_named(cube, read, monkeypatch):
-    monkeypatch.setattr(explorer, "MAX_VALUES", 10)
+    monkeypatch.setattr(explorer.feeds, "MAX_VALUES", 10)
     one = cube.sel(vowel="i", channel="mic")
     large = pc.fratio(one, "sliding:300:100")
     assert "within 10 values: large" in read({"large": large, "small": pc.fratio(one)})

@@ -35,6 +35,6 @@ def study(tmp_path):
 @pytest.fixture
 def without_drawing(monkeypatch):
     """Leave out the rendering of figures, which takes most of a small study's time."""
-    monkeypatch.setattr("pcdcube.study.runner.save_figure", lambda _, path: path.write_text("-"))
+    monkeypatch.setattr("pcdcube.study.filed.save_figure", lambda _, path: path.write_text("-"))
     monkeypatch.setattr("pcdcube.report.page.rendered", lambda sections: [])
-    monkeypatch.setattr("pcdcube.study.plots.ConstrainedLayoutEngine.execute", lambda *_: None)
+    monkeypatch.setattr("pcdcube.report.panels.ConstrainedLayoutEngine.execute", lambda *_: None)

@@ -1,7 +1,7 @@
 import pytest
 
 import pcdcube as pc
-from pcdcube.study.khodai2004 import steps as variability
+from pcdcube.study.khodai2004 import steps
 
 pytestmark = pytest.mark.usefixtures("without_drawing")
 
@@ -67,7 +67,7 @@ def test_an_interrupted_run_leaves_nothing_stale_and_resumes(study, results, mon
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(variability, "formant_fratio", interrupt)
+        patch.setattr(steps, "formant_fratio", interrupt)
         pc.run_study(study(cube=small(seed=1)))
     left = {path.name for path in results.glob("[!.]*/*")}
     assert left == {"fratio.zarr", "fratio_sessions.zarr"}

@@ -23,7 +23,8 @@ def small(speakers=10, **options):
         (HEAD + "[method]\nsliding_step = 10", "Unknown key sliding_step in [method]; use"),
         (HEAD + "[build]\nvowels = ['a']", "vowels in [build] belongs at the top"),
         (HEAD + "[methods]\nseed = 1", "Unknown key methods"),
-        (HEAD + 'method.model = "gama"', "model in [method] is 'gama', but it should be 'gamma'"),
+        (HEAD + 'method.model = "gama"', "In [method], model is 'gama'; choose one of: normal"),
+        (HEAD + 'method.model = "mvkd"', "choose one of: normal, gamma, weibull, lognormal."),
         (HEAD + "method.removed = true", "removed in [method] is True"),
         (HEAD + "method.seed = -1", "seed in [method] is -1"),
         (HEAD + 'method.known = "session=1"', "should be a table"),
@@ -48,7 +49,7 @@ def test_paths_are_relative_to_the_file_as_windows_saves_it(tmp_path):
     (tmp_path / "s.toml").write_bytes(text.encode("utf-8-sig"))
     found = read_study(tmp_path / "s.toml")
     assert found.corpus == str(tmp_path / "å/m.csv")
-    assert found.reading["build"] == {"speakers": tmp_path / "who.csv"}
+    assert found.options("build") == {"speakers": tmp_path / "who.csv"}
     assert read_study(tmp_path / "s.toml", corpus="here.csv").corpus == "here.csv"
 
 
@@ -60,7 +61,7 @@ def test_every_shipped_study_is_valid(study_files):
 @pytest.mark.parametrize(
     ("design", "shape", "method", "message"),
     [
-        ("khodai2004", {"sessions": 1, "repeats": 1}, "", "1 session, 1 repeat"),
+        ("khodai2004", {"sessions": 1, "repeats": 1}, "", "1 session and 1 repeat"),
         ("khodai2004", {}, 'frames = "least"', "no steady candidates"),
         ("khodai2004", {}, "band_width = 3900", "a profile needs 4"),
         ("kinoshita2018", {"sessions": 1}, "", "same_session = true"),

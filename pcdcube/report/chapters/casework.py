@@ -1,12 +1,13 @@
 """Sections on a validated system and on one case. They speak of support, never of identity."""
 
+from functools import partial
+
 import pandas as pd
 import xarray as xr
 
 from pcdcube.evidence.case.compare import VALIDATION_FIGURES
-from pcdcube.report import plots, wording
+from pcdcube.report import panels, plots, wording
 from pcdcube.report.chapters import cautions
-from pcdcube.report.chapters.panels import panel
 from pcdcube.report.plots.slices import each
 from pcdcube.report.plots.trials import thinned
 from pcdcube.report.sections import Section, Table
@@ -55,9 +56,9 @@ def system(source: Source) -> Section:
             *cautions.of_thinning(trials.known_speaker.size, result.known_speaker.size),
         ],
         plots=[
-            panel(plots.tippett, wording.TIPPETT + _BOUNDS, result),
-            *(panel(draw, caption, trials) for draw, caption in drawn),
-            panel(plots.speaker_results, _SPEAKERS, result),
+            panels.single(partial(plots.tippett, result), wording.TIPPETT + _BOUNDS),
+            *(panels.single(partial(draw, trials), caption) for draw, caption in drawn),
+            panels.single(partial(plots.speaker_results, result), _SPEAKERS),
         ],
         tables=[
             _validation_table(result, {"Bounds on log10 LR": _bounds(result)}),
@@ -90,7 +91,7 @@ def case(source: Source) -> list[Section]:
             "proposition than under the other. It is not the probability that either is true, "
             "which also depends on the other evidence in the case.",
         ],
-        plots=[panel(plots.shares, shares, result)],
+        plots=[panels.single(partial(plots.shares, result), shares)],
         tables=[_samples_table(result), _shares_table(result)],
     )
     population = Section("Reference population", findings=[attrs["reference_population"]])
@@ -98,7 +99,7 @@ def case(source: Source) -> list[Section]:
         "Validation",
         findings=[*_validation_findings(result), _place(result)],
         text=[wording.CLLR],
-        plots=[panel(plots.tippett, wording.TIPPETT + _CASE_BOUNDS, result)],
+        plots=[panels.single(partial(plots.tippett, result), wording.TIPPETT + _CASE_BOUNDS)],
         tables=[_validation_table(result, {})],
     )
     flags = Section("Flags", findings=list(result["flags"].values), warns=True)
@@ -139,14 +140,14 @@ def _validation_findings(result: xr.Dataset) -> list[str]:
         else "That does not show its LRs to be more useful than none."
     )
     return [
-        f"Tested on {wording.count(result.n_speakers, 'speaker')} "
+        f"Tested on {wording.plural(result.n_speakers, 'speaker')} "
         f"({wording.comparison(result.attrs)}), the system has a Cllr of {number(result.cllr)}, "
         f"with a 95% interval of {number(result.cllr_low)} to {number(result.cllr_high)}; 0 is "
         f"perfect and 1 is no information. {verdict}",
         f"The LR pointed the wrong way in {percent(result.misleading_same)} of "
-        f"{wording.count(result.n_same, 'same-speaker trial')} and in "
+        f"{wording.plural(result.n_same, 'same-speaker trial')} and in "
         f"{percent(result.misleading_different)} of "
-        f"{wording.count(result.n_different, 'different-speaker trial')}.",
+        f"{wording.plural(result.n_different, 'different-speaker trial')}.",
     ]
 
 

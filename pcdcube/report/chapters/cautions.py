@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pcdcube.report import wording
-
 
 def of_settings(attrs: Mapping[Any, Any]) -> list[str]:
     """Name each setting that makes a result look better than a case would."""
@@ -26,13 +24,14 @@ def of_settings(attrs: Mapping[Any, Any]) -> list[str]:
 
 def of_choosing(candidates: int) -> list[str]:
     """Warn that the best of several results is partly luck."""
-    return [
+    caution = (
         "A best band is picked from many on the same speakers that measure it. Expect it to do "
         "less well on new speakers, and its neighbours to do about as well."
-    ] * (candidates > 1)
+    )
+    return [caution] if candidates > 1 else []
 
 
 def of_thinning(shown: int, speakers: int) -> list[str]:
     """Say that plots of trials use only some of the speakers."""
-    text = f"The plots use {shown:,} evenly spaced speakers of the {wording.number(speakers)}."
-    return [text] * (shown < speakers)
+    text = f"The plots use {shown:,} evenly spaced speakers of the {speakers:,}."
+    return [text] if shown < speakers else []

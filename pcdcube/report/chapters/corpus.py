@@ -1,14 +1,15 @@
 """The section on a cube: how much material there is, and where it has gaps."""
 
+from functools import partial
+
 import pandas as pd
 import xarray as xr
 
 from pcdcube.errors import listing
-from pcdcube.report import plots
-from pcdcube.report.chapters.panels import panel
+from pcdcube.report import panels, plots
 from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
-from pcdcube.report.wording import count
+from pcdcube.report.wording import plural, sizes
 from pcdcube.schema.dimensions import CELL_DIMS
 from pcdcube.share.info import info
 
@@ -17,20 +18,21 @@ def cube(source: Source) -> Section:
     """Count a cube's tokens, and name the speakers who lack a session, channel or vowel."""
     counted = source.result.assign(n_tokens=source.result.n_tokens.compute())
     described = info(counted)
-    sizes = [count(counted.sizes[dim], dim) for dim in ("speaker", "vowel", "session", "channel")]
-    findings = [
-        "The cube holds {} from {}, with {}, {} and {}.".format(
-            count(described["tokens"], "token"), *sizes
-        )
-        + " A token counts once for each channel." * (counted.sizes["channel"] > 1)
-    ]
+    holdings = (
+        f"The cube holds {plural(described['tokens'], 'token')} from "
+        f"{plural(counted.sizes['speaker'], 'speaker')}, with "
+        f"{sizes(counted, ['vowel', 'session', 'channel'])}."
+    )
+    if counted.sizes["channel"] > 1:
+        holdings += " A token counts once for each channel."
+    findings = [holdings]
     gaps = described["speakers_without"]
     if lacking := {speaker for speakers in gaps.values() for speaker in speakers}:
         findings.append(
-            f"A session, channel or vowel is missing for {count(len(lacking), 'speaker')}."
+            f"A session, channel or vowel is missing for {plural(len(lacking), 'speaker')}."
         )
     if excluded := described["excluded"]:
-        findings.append(f"The table of exclusions lists {count(sum(excluded.values()), 'token')}.")
+        findings.append(f"The table of exclusions lists {plural(sum(excluded.values()), 'token')}.")
     caption = (
         "The share of each speaker's cells that hold a token, over repeats, channels and contexts. "
         "Orange means that the speaker has no token of that vowel in that session."
@@ -40,8 +42,9 @@ def cube(source: Source) -> Section:
         rows = [(what, len(who), listing(who, 40)) for what, who in gaps.items()]
         frame = pd.DataFrame(rows, columns=["Missing", "Count", "Speakers"])
         tables.append(Table(frame, "Speakers with no token of a session, channel or vowel."))
-    figures = [panel(plots.filled_cells, caption, counted)] if described["empty_cells"] else []
-    text = ["Every cell of the cube holds a token."] * (not figures)
+    figures, text = [], ["Every cell of the cube holds a token."]
+    if described["empty_cells"]:
+        figures, text = [panels.single(partial(plots.filled_cells, counted), caption)], []
     return Section("The corpus", findings=findings, text=text, plots=figures, tables=tables)
 
 

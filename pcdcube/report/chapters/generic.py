@@ -5,8 +5,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pcdcube.report import plots
-from pcdcube.report.chapters.panels import panels
+from pcdcube.report import panels, plots
 from pcdcube.report.plots.slices import quantity
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
@@ -37,7 +36,8 @@ def _profiles(values: xr.DataArray) -> list[Plot]:
     if "band_lo" not in values.coords or not set(values.dims) <= _PLOTTED_DIMS:
         return []
     caption = f"{quantity(values)}: {values.attrs.get('description', 'along frequency.')}"
-    return panels(plots.band_profile, caption, values.compute(), ["channel", "band"])
+    profiles = panels.for_slices(plots.band_profile, values.compute(), ["channel", "band"])
+    return panels.separate(profiles, caption)
 
 
 def _summary(variables: list[xr.DataArray]) -> Table:

@@ -1,49 +1,71 @@
 """Sections on F-ratios and on evaluations: which bands do best, and by how much."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pcdcube.analysis.formants import formant_bands
-from pcdcube.errors import PcdcubeError
-from pcdcube.report import plots, style, wording
+from pcdcube.analysis.formants import formant_fratio
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.report import panels, plots, style, wording
+from pcdcube.report.best_bands import best_bands
 from pcdcube.report.chapters import cautions
-from pcdcube.report.chapters.panels import on_one_scale, panel, panels
-from pcdcube.report.plots.bands import grid_bands
+from pcdcube.report.plots.bands import formant_regions, grid_bands
 from pcdcube.report.plots.slices import each, with_dims
 from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
+from pcdcube.report.wording import number
 from pcdcube.schema.stamps import sole_variable
 
 _MOST_BANDS_LISTED = 8
 _WEAK_CLLR = 0.95
 
 
-def fratio(source: Source) -> Section:
-    """Say where in the spectrum speakers differ most, against their own variation."""
-    result = with_dims(source.result, ["channel", "vowel", "band"]).compute()
-    best = _best_bands(result, "f_ratio", np.nanargmax)
-    regions = _formant_regions(source.cube)
-    caption = "F-ratio along frequency. The grey line at 1 is what no speaker effect would give."
-    caption += " Grey bars mark the formant regions of this corpus." * (regions is not None)
-    values = sole_variable(result, "f_ratio")
-    profiles = panels(plots.fratio_profile, caption, values, ["channel", "band"], regions=regions)
-    figures = on_one_scale(profiles) + _maps(values, "F-ratio")
+def where_speakers_differ(result: xr.Dataset) -> Section:
+    """Put F-ratios over (channel, vowel, band) into words, for a report and for a study."""
     findings = ["No F-ratio could be computed: it needs two speakers, and one with two tokens."]
-    if best:
+    if best := _best_points(result, "f_ratio", highest=True):
+        top, *others = sorted(best, key=lambda point: -point.f_ratio.item())
+        findings = [
+            f"Over {wording.sizes(result, ['band', 'vowel', 'channel'])}, the highest F-ratio is "
+            f"{_headline(top, 'f_ratio')}. An F-ratio near 1 would mean that speakers "
+            "differ no more from each other than from themselves."
+        ]
+        if peaks := listing(f"{number(peak.f_ratio)} ({_place(peak)})" for peak in others):
+            findings.append(f"The other peaks follow: {peaks}.")
+        curves = (result.isel(at) for _, at in each(result.f_ratio, ["band"]))
+        if gaps := listing(f"({_place(curve)})" for curve in curves if not curve.f_ratio.count()):
+            findings.append(f"Too few speakers or tokens define an F-ratio for {gaps}.")
+    choosing = cautions.of_choosing(result.sizes["band"])
+    return Section("Where speakers differ", findings, choosing, text=[wording.F_RATIO])
+
+
+def fratio(source: Source) -> Section:
+    """Show where in the spectrum speakers differ most, against their own variation."""
+    result = with_dims(source.result, ["channel", "vowel", "band"]).compute()
+    values = sole_variable(result, "f_ratio")
+    best = _best_points(result, "f_ratio", highest=True)
+    caption = "F-ratio along frequency. The grey line at 1 is what no speaker effect would give."
+    regions, examples = None, []
+    if best and source.cube is not None:
         top = max(best, key=lambda point: point.f_ratio.item())
-        findings = _fratio_findings(top, result)
-        figures += _spectra(source.cube, top)
+        vowel, channel = top.vowel.item(), top.channel.item()
+        if vowel in np.ravel(source.cube.vowel) and channel in np.ravel(source.cube.channel):
+            cube = source.cube.sel(channel=channel)
+            examples = _spectra(cube.sel(vowel=vowel), top)
+            with suppress(PcdcubeError):  # the cube cannot resolve formants
+                regions = formant_regions(formant_fratio(cube).compute())
+                caption += f" {wording.FORMANT_REGIONS} They are those of channel {channel}."
+    profiles = panels.for_slices(plots.fratio_profile, values, ["channel", "band"], regions=regions)
     columns = {"f_ratio": "F-ratio", "n_speakers": "Speakers", "n_observations": "Observations"}
-    return Section(
-        "Where speakers differ",
-        findings=findings,
-        cautions=cautions.of_choosing(result.sizes["band"]),
-        text=[wording.F_RATIO],
-        plots=figures,
+    return replace(
+        where_speakers_differ(result),
+        plots=panels.separate(profiles, caption, sharey=True) + _maps(values, "F-ratio") + examples,
         tables=_tables(result, best, columns, "highest F-ratio"),
     )
 
@@ -52,7 +74,7 @@ def evaluation(source: Source) -> Section:
     """Say how well each band's likelihood ratios tell one speaker from two."""
     result = with_dims(source.result.drop_dims("speaker", errors="ignore"), ["vowel", "band"])
     result = result.compute()
-    best = _best_bands(result, "cllr", np.nanargmin)
+    best = _best_points(result, "cllr", highest=False)
     findings = ["No Cllr could be computed: there were too few trials of one kind or of both."]
     if best:
         findings = _cllr_findings(best, result)
@@ -68,19 +90,14 @@ def evaluation(source: Source) -> Section:
     )
 
 
-def _best_bands(result: xr.Dataset, name: str, pick: Callable[..., Any]) -> list[xr.Dataset]:
-    """Return the best band's slice for each vowel and channel that has a value."""
-    curves = (result.isel(at) for _, at in each(result[name], ["band"]))
-    return [c.isel(band=pick(c[name].values)) for c in curves if c[name].notnull().any()]
-
-
-def _full_band(result: xr.Dataset, point: xr.Dataset) -> xr.Dataset | None:
-    """Return the full band's slice for the vowel and channel of `point`, if it was computed."""
-    if "band_lo" not in result.coords:
-        return None
-    curve = result.sel({dim: point[dim].item() for dim in result.indexes if dim != "band"})
-    full = np.flatnonzero((curve.band_lo == 0) & (curve.band_hi == result.sample_rate / 2))
-    return curve.isel(band=full[0]) if len(full) else None
+def _best_points(result: xr.Dataset, name: str, *, highest: bool) -> list[xr.Dataset]:
+    """Return each vowel's and channel's best slice, with the full band's value or NaN beside it."""
+    is_full: Any = False
+    if "band_lo" in result.coords:
+        is_full = (result.band_lo == 0) & (result.band_hi == result.sample_rate / 2)
+    result = result.assign(full_band=result[name].where(is_full).max("band"))
+    table = best_bands(result, name, [name], highest=highest).dropna(subset=name)
+    return [result.sel(labels) for labels in table.drop(columns=name).to_dict("records")]
 
 
 def _labels(point: xr.Dataset) -> dict[str, Any]:
@@ -93,22 +110,11 @@ def _place(point: xr.Dataset) -> str:
     return ", ".join(f"{name} {label}" for name, label in _labels(point).items())
 
 
-def _headline(result: xr.Dataset, top: xr.Dataset, name: str) -> str:
-    """Give the best value and its place, and the full band's value beside it."""
-    text = f"{wording.number(top[name])}, for {_place(top)}, band {wording.band_name(top)}"
-    full = _full_band(result, top)
-    if full is None or full[name] == top[name]:
+def _headline(top: xr.Dataset, name: str) -> str:
+    text = f"{number(top[name])}, for {_place(top)}, band {wording.band_name(top)}"
+    if top.full_band.isnull() or top.full_band == top[name]:
         return text
-    return f"{text}, where the full band has {wording.number(full[name])}"
-
-
-def _fratio_findings(top: xr.Dataset, result: xr.Dataset) -> list[str]:
-    sizes = (wording.count(result.sizes[dim], dim) for dim in ("band", "vowel", "channel"))
-    return [
-        "Over {}, {} and {}, ".format(*sizes)
-        + f"the highest F-ratio is {_headline(result, top, 'f_ratio')}. An F-ratio near 1 would "
-        "mean that speakers differ no more from each other than from themselves."
-    ]
+    return f"{text}, where the full band has {number(top.full_band)}"
 
 
 def _cllr_findings(best: list[xr.Dataset], result: xr.Dataset) -> list[str]:
@@ -116,24 +122,22 @@ def _cllr_findings(best: list[xr.Dataset], result: xr.Dataset) -> list[str]:
     compared = wording.comparison(result.attrs)
     findings = [
         f"{f'Comparing {compared}, the' if compared else 'The'} lowest Cllr is "
-        f"{_headline(result, top, 'cllr')}. A Cllr of 0 is perfect, and 1 is no better than having "
+        f"{_headline(top, 'cllr')}. A Cllr of 0 is perfect, and 1 is no better than having "
         f"no evidence. That band's equal error rate is {wording.percent(top.eer)}."
     ]
     if top.cllr >= _WEAK_CLLR:
         findings.append("No band does much better than having no evidence.")
     elif others:
-        findings.append(
-            f"The weakest is {_place(others[-1])}, whose best band has a "
-            f"Cllr of {wording.number(others[-1].cllr)}."
-        )
+        place, cllr = _place(others[-1]), number(others[-1].cllr)
+        findings.append(f"The weakest is {place}, whose best band has a Cllr of {cllr}.")
     return findings
 
 
 def _cllr_plots(cllr: xr.DataArray) -> list[Plot]:
     caption = "Cllr along frequency. Lower is better, and the grey line at 1 is no information."
     few = cllr.sizes["vowel"] <= len(style.COLOURS) and cllr.sizes["band"] <= _MOST_BANDS_LISTED
-    profiles = panels(plots.cllr_by_band, caption, cllr, ["band", "vowel"] if few else ["band"])
-    return on_one_scale(profiles) + _maps(cllr, "Cllr")
+    profiles = panels.for_slices(plots.cllr_by_band, cllr, ["band", "vowel"] if few else ["band"])
+    return panels.separate(profiles, caption, sharey=True) + _maps(cllr, "Cllr")
 
 
 def _maps(values: xr.DataArray, name: str) -> list[Plot]:
@@ -146,30 +150,22 @@ def _maps(values: xr.DataArray, name: str) -> list[Plot]:
         "lie along the diagonal. Brighter is better, and the ring marks the best."
     )
     limits = float(finite.min()), float(finite.max())
-    return panels(plots.band_map, caption, values, ["band"], limits=limits)
+    maps = panels.for_slices(plots.band_map, values, ["band"], limits=limits)
+    return panels.separate(maps, caption)
 
 
-def _formant_regions(cube: xr.Dataset | None) -> Any:
-    try:
-        return None if cube is None else formant_bands(cube)
-    except PcdcubeError:  # too few formants were found, and the profiles stand without them
-        return None
-
-
-def _spectra(cube: xr.Dataset | None, top: xr.Dataset) -> list[Plot]:
-    where = {dim: top[dim].item() for dim in ("vowel", "channel")}
-    if cube is None or any(label not in np.ravel(cube[dim]) for dim, label in where.items()):
-        return []
-    cube = cube.sel(where)
+def _spectra(cube: xr.Dataset, top: xr.Dataset) -> list[Plot]:
     tokens = cube.n_tokens.sum(["session", "repeat", "context"]).to_series()
-    speakers = tokens.index[tokens > 0][:2]
+    speakers = tokens.index[tokens > 0]
+    if len(speakers) < 2:
+        return []
     caption = (
         "An example: the mean spectra of the first two speakers, with the band of the highest "
         "F-ratio shaded. The curve at the foot shows what each frequency adds to their distance, "
         "in its default form whatever the F-ratios used."
     )
     band = [(top.band_lo.item(), top.band_hi.item())]
-    return [panel(plots.spectra, caption, cube, *speakers, band)] if len(speakers) == 2 else []
+    return [panels.single(partial(plots.spectra, cube, speakers[0], speakers[1], band), caption)]
 
 
 def _tables(
@@ -180,11 +176,10 @@ def _tables(
     if result.sizes["band"] <= _MOST_BANDS_LISTED:
         points = [result.isel(at) for _, at in each(result[name], [])]
         return [Table(pd.DataFrame(_row(p, columns) for p in points), "Results for every band.")]
-    rows = [_row(point, columns) for point in best]
-    for row, point in zip(rows, best, strict=True):
-        if (full := _full_band(result, point)) is not None:
-            row[f"{title} of the full band"] = full[name].item()
-    return [Table(pd.DataFrame(rows), f"The band with the {best_is}, for each vowel.")] * bool(rows)
+    if any(point.full_band.notnull() for point in best):
+        columns = {**columns, "full_band": f"{title} of the full band"}
+    frame = pd.DataFrame(_row(point, columns) for point in best)
+    return [Table(frame, f"The band with the {best_is}, for each vowel.")] if best else []
 
 
 def _row(point: xr.Dataset, columns: Mapping[str, str]) -> dict[str, Any]:

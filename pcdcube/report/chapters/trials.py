@@ -1,17 +1,17 @@
 """Sections on stores of trials: distances, and likelihood ratios."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pcdcube.report import plots, wording
+from pcdcube.report import panels, plots, wording
 from pcdcube.report.chapters import cautions
-from pcdcube.report.chapters.panels import MAX_PANELS, panel
 from pcdcube.report.plots.slices import each, heading
 from pcdcube.report.plots.trials import split_trials, thinned
-from pcdcube.report.sections import Section, Table
+from pcdcube.report.sections import Plot, Section, Table
 from pcdcube.report.sources import Source
 from pcdcube.schema.dimensions import TRIAL_DIMS
 from pcdcube.schema.stamps import sole_variable
@@ -30,9 +30,9 @@ def distances(source: Source) -> Section:
     return Section(
         "Distances",
         findings=[_holdings(values, "distances")],
-        cautions=[_ZEROS] * any((d == 0).any() for d in shown),
+        cautions=[_ZEROS] if any((d == 0).any() for d in shown) else [],
         text=_scope(values, shown),
-        plots=[panel(plots.score_distributions, caption, one) for one in shown if _scored(one)],
+        plots=_plots(plots.score_distributions, shown, caption),
         tables=[_medians(shown, "PCD")],
     )
 
@@ -45,7 +45,7 @@ def likelihood_ratios(source: Source) -> Section:
         "Likelihood ratios",
         findings=[_holdings(values, "likelihood ratios")],
         text=_scope(values, shown),
-        plots=[panel(plots.tippett, wording.TIPPETT, one) for one in shown if _scored(one)],
+        plots=_plots(plots.tippett, shown, wording.TIPPETT),
         tables=[_medians(shown, "log10 LR")],
     )
 
@@ -53,7 +53,7 @@ def likelihood_ratios(source: Source) -> Section:
 def _examples(values: xr.DataArray) -> list[xr.DataArray]:
     """Read only the widest band, or of equally wide ones the middle one: a store may be huge."""
     shown = []
-    for _, at in list(each(values, [*TRIAL_DIMS, "band"]))[:MAX_PANELS]:
+    for _, at in list(each(values, [*TRIAL_DIMS, "band"]))[: panels.MAX_PANELS]:
         bands = values.isel(at)
         chosen: dict[Hashable, int] = {}
         if "band" in bands.dims:
@@ -64,25 +64,23 @@ def _examples(values: xr.DataArray) -> list[xr.DataArray]:
     return shown
 
 
-def _scored(values: xr.DataArray) -> bool:
-    return all(len(scores) for scores in split_trials(values))
+def _plots(draw: Callable[..., object], shown: list[xr.DataArray], caption: str) -> list[Plot]:
+    scored = [values for values in shown if all(map(len, split_trials(values)))]
+    return panels.separate([partial(draw, values) for values in scored], caption)
 
 
 def _holdings(values: xr.DataArray, what: str) -> str:
-    known, questioned = (values[dim].size for dim in ("known_speaker", "questioned_speaker"))
-    compared = wording.comparison(values.attrs)
-    sizes = [wording.count(values.sizes.get(dim, 1), dim) for dim in ("vowel", "band")]
-    return (
-        f"The store holds {what} between {known:,} known and "
-        f"{wording.count(questioned, 'questioned speaker')}{f' ({compared})' * bool(compared)}, "
-        f"for {' and '.join(sizes)}."
-    )
+    questioned = wording.plural(values.questioned_speaker.size, "questioned speaker")
+    text = f"The store holds {what} between {values.known_speaker.size:,} known and {questioned}"
+    if compared := wording.comparison(values.attrs):
+        text += f" ({compared})"
+    return f"{text}, for {wording.sizes(values, ['vowel', 'band'])}."
 
 
 def _scope(values: xr.DataArray, shown: list[xr.DataArray]) -> list[str]:
-    text = "One band is shown for each vowel: the widest, or the middle one of the widest."
-    speakers = [array.known_speaker.size for array in (shown[0], values)]
-    return [text] * (values.sizes.get("band", 1) > 1) + cautions.of_thinning(*speakers)
+    one_band = "One band is shown for each vowel: the widest, or the middle one of the widest."
+    thinning = cautions.of_thinning(shown[0].known_speaker.size, values.known_speaker.size)
+    return [one_band, *thinning] if values.sizes.get("band", 1) > 1 else thinning
 
 
 def _medians(shown: list[xr.DataArray], name: str) -> Table:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.report import style
-from pcdcube.report.families import Family, band_families
+from pcdcube.report.families import band_families
 from pcdcube.report.plots.slices import each, heading, only, quantity, variable, with_dims
 from pcdcube.report.wording import is_edges
 
@@ -144,8 +144,9 @@ def band_map(
     image = np.full((len(highs), len(lows)), np.nan)
     image[row, column] = shown
     cost = str(values.name).startswith(("cllr", "eer"))
+    colours = f"{style.COLOUR_MAP}_r" if cost else style.COLOUR_MAP
     ax = style.prepare(ax)
-    mesh = ax.pcolormesh(lows, highs, image, cmap=style.COLOUR_MAP + "_r" * cost, rasterized=True)
+    mesh = ax.pcolormesh(lows, highs, image, cmap=colours, rasterized=True)
     if limits:
         mesh.set_clim(*limits)
     least, most = mesh.get_clim()
@@ -177,13 +178,19 @@ def grid_bands(result: xr.Dataset | xr.DataArray) -> np.ndarray | None:
     return next((family.members for family in families if family.kind == "grid"), None)
 
 
+def formant_regions(formants: xr.Dataset) -> xr.Dataset:
+    """Turn the result of `formant_fratio` into regions: each formant's mean ± 1 SD."""
+    mean, sd = formants.formant_mean, formants.formant_sd
+    return xr.Dataset({"band_lo": mean - sd, "band_hi": mean + sd}).rename(formant="band")
+
+
 @style.styled()
 def mark_regions(regions: Regions, values: xr.DataArray, *, ax: Axes) -> None:
-    """Shade and name frequency ranges. Ranges that differ by vowel follow the vowel of `values`."""
+    """Shade and name frequency ranges. Those that differ by vowel or channel follow `values`."""
     if isinstance(regions, xr.Dataset):
-        if "vowel" in regions.dims and "vowel" in values.coords:
-            regions = regions.sel(vowel=values.vowel.values)
-        lo, hi = (only(regions[edge], ["band"]) for edge in ("band_lo", "band_hi"))
+        shared = {"vowel", "channel"} & set(regions.dims) & set(values.coords)
+        own = regions.sel({dim: values[dim].values for dim in shared})
+        lo, hi = (only(own[edge], ["band"]).dropna("band") for edge in ("band_lo", "band_hi"))
         regions = dict(zip(lo.band.values, zip(lo.values, hi.values, strict=True), strict=True))
     for name, (start, end) in regions.items():
         ax.axvspan(start, end, color=style.MUTED, alpha=0.13, linewidth=0, zorder=0)
@@ -208,26 +215,22 @@ def _draw_series(
     keys = []
     for number, family in enumerate(families):
         chosen = family.members
+        spread = [limit.values[chosen] for limit in limits]
         if family.kind == "single":
             _draw_bars(ax, values[chosen], lo[chosen], hi[chosen], look)
-            spread = [limit.values[chosen] for limit in limits]
             if spread:
                 ax.vlines((lo + hi)[chosen] / 2, *spread, color=look["color"], linewidth=0.8)
             continue
         sliding = family.kind == "sliding"
-        x = (lo + hi)[chosen] / 2 if sliding else hi[chosen]
+        x, place = ((lo + hi)[chosen] / 2, "centre") if sliding else (hi[chosen], "upper edge")
         dash = _DASHES[number % len(_DASHES)] if sliding else ":"
         marks = {"markevery": max(1, len(x) // 7)} if sliding else {"marker": ""}
         ax.plot(x, values.values[chosen], linestyle=dash, **look | marks)
-        if limits:
-            low, high = (limit.values[chosen] for limit in limits)
+        if spread:
+            low, high = spread
             ax.fill_between(x, low, high, color=look["color"], alpha=0.18, linewidth=0)
-        keys.append(style.key(_placement(family), linestyle=dash))
+        keys.append(style.key(f"{family.name}, at {place}", linestyle=dash))
     return keys
-
-
-def _placement(family: Family) -> str:
-    return f"{family.name}, at {'centre' if family.kind == 'sliding' else 'upper edge'}"
 
 
 def _draw_bars(

@@ -19,6 +19,7 @@ from pcdcube.schema.dimensions import CELL_DIMS
 
 _POINTS = 400
 _MOST_TICKS = 15
+_WITHIN_SPEAKER = [dim for dim in CELL_DIMS if dim != "speaker"]
 
 
 @style.styled()
@@ -115,10 +116,10 @@ def filled_cells(
     >>> ax = filled_cells(pc.simulate_cube(20, missing=0.4), ax=style.subplots()[1])
     """
     rows = [rows] if isinstance(rows, str) else list(rows)
-    if not rows or not set(rows) <= set(CELL_DIMS[1:]):
-        raise PcdcubeError(f"Choose rows from {listing(CELL_DIMS[1:])}, not {listing(rows)}.")
+    if not rows or not set(rows) <= set(_WITHIN_SPEAKER):
+        raise PcdcubeError(f"Choose rows from {listing(_WITHIN_SPEAKER)}, not {listing(rows)}.")
     filled = as_cube(cube).n_tokens > 0
-    share = filled.mean([dim for dim in CELL_DIMS[1:] if dim not in rows]).compute()
+    share = filled.mean([dim for dim in _WITHIN_SPEAKER if dim not in rows]).compute()
     rows = [dim for dim in rows if share.sizes[dim] > 1] or rows[:1]
     share = only(share, [*rows, "speaker"]).stack(row=rows).T
     ax = style.prepare(ax)

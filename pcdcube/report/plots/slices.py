@@ -46,7 +46,9 @@ def with_dims(values: Labelled, dims: Sequence[str]) -> Labelled:
     return values.transpose(*dims, ...)
 
 
-def each(values: xr.DataArray, keep: Sequence[str]) -> Iterator[tuple[str, dict[Hashable, int]]]:
+def each(
+    values: xr.Dataset | xr.DataArray, keep: Sequence[str]
+) -> Iterator[tuple[str, dict[Hashable, int]]]:
     """Yield a name and the positions of each slice over `keep`, named by the labels that vary."""
     dims = [dim for dim in values.dims if dim not in keep]
     for positions in itertools.product(*(range(values.sizes[dim]) for dim in dims)):

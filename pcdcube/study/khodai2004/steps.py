@@ -1,5 +1,6 @@
 """The steps of Khodai-Joopari, Clermont & Barlow 2004: where in the spectrum speakers differ."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -9,12 +10,18 @@ from pydantic import Field
 from pcdcube.analysis.formants import formant_fratio, formants
 from pcdcube.analysis.frames import MAX_TOKENS, select_frames
 from pcdcube.analysis.profiles import variance_profiles
-from pcdcube.analysis.resampling import FEWEST_SPEAKERS, RESAMPLES, fratio_intervals
+from pcdcube.analysis.resampling import (
+    FEWEST_RESAMPLES,
+    FEWEST_SPEAKERS,
+    MOST_RESAMPLES,
+    RESAMPLES,
+    fratio_intervals,
+)
 from pcdcube.analysis.variance import Observations, fratio
 from pcdcube.bands import band_set
-from pcdcube.errors import PcdcubeError, listing
-from pcdcube.report.wording import count
-from pcdcube.study.design import Method, Plan
+from pcdcube.errors import PcdcubeError
+from pcdcube.report.wording import sizes
+from pcdcube.study.design import Method, StudyPlan
 
 #: The most sliding bands, and the most cumulative ones.
 MAX_PROFILE_BANDS = 5000
@@ -22,7 +29,7 @@ MAX_PROFILE_BANDS = 5000
 _FEWEST_PROFILE_BANDS = 4
 
 
-class Variability(Method):
+class Method2004(Method):
     """The [method] of this design. Frequencies are in Hz."""
 
     band_width: int = Field(300, gt=0)
@@ -30,7 +37,7 @@ class Variability(Method):
     cumulative_step: int = Field(100, gt=0)
     frames: Literal["all", "least"] = "all"
     regions: int = Field(3, gt=0)
-    resamples: int = Field(1000, ge=RESAMPLES[0], le=RESAMPLES[1])
+    resamples: int = Field(RESAMPLES, ge=FEWEST_RESAMPLES, le=MOST_RESAMPLES)
     confidence: float = Field(0.95, ge=0.5, lt=1)
 
     @property
@@ -42,16 +49,16 @@ class Variability(Method):
         return f"cumulative:{self.band_width}:{self.cumulative_step}"
 
 
-def plan(cube: xr.Dataset, method: Variability) -> Plan:
+def plan(cube: xr.Dataset, method: Method2004) -> StudyPlan:
     """Choose the steps that this cube's labels allow."""
     _require_profiles(cube, method)
-    made = Plan()
+    made = StudyPlan()
     bands = f"{method.sliding},{method.cumulative},full"
     chosen: dict[str, Any] = {"frames": method.frames, **method.distance}
     limits = method.model_dump(include={"resamples", "confidence", "seed"})
     observations: Observations = "tokens" if cube.sizes["repeat"] > 1 else "sessions"
     made.steps["fratio"] = partial(
-        _fratio, bands=bands, observations=observations, **chosen, **limits
+        _on_frames, fratio_intervals, bands=bands, observations=observations, **chosen, **limits
     )
     if cube.sizes["session"] > 1:
         made.steps["fratio_sessions"] = partial(
@@ -65,20 +72,28 @@ def plan(cube: xr.Dataset, method: Variability) -> Plan:
     if cube.sizes["speaker"] < FEWEST_SPEAKERS:
         made.skipped.append(f"Confidence limits: they need {FEWEST_SPEAKERS} or more speakers.")
     if cube.sizes["vowel"] > 1:
-        made.steps["variance"] = partial(_variance, bands=method.sliding, **chosen)
+        made.steps["variance"] = partial(
+            _on_frames, variance_profiles, bands=method.sliding, **chosen
+        )
     else:
         made.skipped.append("Speaker against vowel variance (figure 2): the corpus has one vowel.")
-    _add_formants(made, cube, method, observations)
+    try:
+        formants(cube)
+        made.steps["formants"] = partial(
+            formant_fratio, observations=observations, context_weights=method.context_weights
+        )
+    except PcdcubeError as error:
+        made.skipped.append(f"Formant regions and formant F-ratios. {error}")
     _add_frames(made, cube, method, observations)
     return made
 
 
-def _require_profiles(cube: xr.Dataset, method: Variability) -> None:
+def _require_profiles(cube: xr.Dataset, method: Method2004) -> None:
     tokens = cube.sizes["session"] * cube.sizes["repeat"]
     if cube.sizes["speaker"] < 2 or tokens < 2:
         raise PcdcubeError(
             "F-ratios need two or more speakers, and two or more sessions or repeats. This corpus "
-            f"has {listing(count(cube.sizes[d], d) for d in ('speaker', 'session', 'repeat'))}."
+            f"has {sizes(cube, ['speaker', 'session', 'repeat'])}."
         )
     for bands in (method.sliding, method.cumulative):
         size = band_set(bands, cube.attrs["sample_rate"]).sizes["band"]
@@ -89,21 +104,8 @@ def _require_profiles(cube: xr.Dataset, method: Variability) -> None:
             )
 
 
-def _add_formants(
-    made: Plan, cube: xr.Dataset, method: Variability, observations: Observations
-) -> None:
-    try:
-        formants(cube)
-    except PcdcubeError as error:
-        made.skipped.append(f"Formant regions and formant F-ratios. {error}")
-        return
-    made.steps["formants"] = partial(
-        formant_fratio, observations=observations, context_weights=method.context_weights
-    )
-
-
 def _add_frames(
-    made: Plan, cube: xr.Dataset, method: Variability, observations: Observations
+    made: StudyPlan, cube: xr.Dataset, method: Method2004, observations: Observations
 ) -> None:
     if obstacle := _frames_obstacle(cube):
         if method.frames == "least":
@@ -111,12 +113,12 @@ def _add_frames(
         made.skipped.append(f"Frames of least and greatest variance (figure 3): {obstacle}")
         return
     step = partial(
-        _selected_fratio, bands=method.sliding, observations=observations, **method.distance
+        _on_frames, fratio, bands=method.sliding, observations=observations, **method.distance
     )
     for frames in ("least", "greatest"):
         made.steps[f"frames_{frames}"] = partial(step, frames=frames)
         made.steps[f"frames_{frames}_shuffled"] = partial(
-            step, frames=frames, shuffle_speakers=True, seed=method.seed
+            step, frames=frames, shuffle_speakers=True, shuffle_seed=method.seed
         )
 
 
@@ -131,22 +133,17 @@ def _frames_obstacle(cube: xr.Dataset) -> str:
     return ""
 
 
-def _with_frames(cube: xr.Dataset, frames: Any, context_weights: Any, **how: Any) -> xr.Dataset:
-    if frames == "all":
-        return cube
-    return select_frames(cube, frames, context_weights=context_weights, **how)
-
-
-def _fratio(cube: xr.Dataset, *, frames: str, **options: Any) -> xr.Dataset:
-    return fratio_intervals(_with_frames(cube, frames, options["context_weights"]), **options)
-
-
-def _variance(cube: xr.Dataset, *, frames: str, **options: Any) -> xr.Dataset:
-    return variance_profiles(_with_frames(cube, frames, options["context_weights"]), **options)
-
-
-def _selected_fratio(
-    cube: xr.Dataset, *, frames: str, shuffle_speakers: bool = False, seed: int = 0, **options: Any
+def _on_frames(
+    analyse: Callable[..., xr.Dataset],
+    cube: xr.Dataset,
+    *,
+    frames: Any,
+    shuffle_speakers: bool = False,
+    shuffle_seed: int = 0,
+    **options: Any,
 ) -> xr.Dataset:
-    how = {"shuffle_speakers": shuffle_speakers, "seed": seed}
-    return fratio(_with_frames(cube, frames, options["context_weights"], **how), **options)
+    """Analyse the chosen frames of each token."""
+    if frames != "all":
+        how = {"shuffle_speakers": shuffle_speakers, "context_weights": options["context_weights"]}
+        cube = select_frames(cube, frames, seed=shuffle_seed, **how)
+    return analyse(cube, **options)

@@ -1,7 +1,8 @@
-"""The systems that Kinoshita, Osanai & Clermont 2018 compare: single bands, and two sums."""
+"""The band systems that Kinoshita, Osanai & Clermont 2018 compare: single bands, and two sums."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import xarray as xr
@@ -10,12 +11,14 @@ from pcdcube.analysis.distance import pcd
 from pcdcube.analysis.formants import formant_bands
 from pcdcube.bands import band_set
 from pcdcube.evidence import diagnostics
-from pcdcube.evidence.sweep.evaluation import Validation, evaluate, likelihood_ratios, performance
+from pcdcube.evidence.sweep.evaluation import evaluate, likelihood_ratios, performance
+from pcdcube.evidence.trials.labelling import Validation
 from pcdcube.evidence.trials.metrics import METRICS
 from pcdcube.schema.dimensions import label_array
 from pcdcube.schema.stamps import stamp
 
 FULL, SUM_OF_PCDS, SUM_OF_LLRS = "full", "sum of PCDs", "sum of LLRs"
+FULL_AND_SUMS = [FULL, SUM_OF_PCDS, SUM_OF_LLRS]
 
 # The explorer's grid has up to this many steps, each a multiple of 100 Hz: 55 bands at 8 kHz.
 _GRID_STEPS = 10
@@ -31,7 +34,7 @@ def band_table(bands: Any, cube: xr.Dataset) -> dict[str, dict[str, tuple[float,
     }
 
 
-def systems(
+def metrics(
     cube: xr.Dataset, *, validations: Sequence[Validation], model: str, **trials: Any
 ) -> xr.Dataset:
     """Give the metrics of `evaluate` over (validation, band_system, vowel)."""
@@ -39,19 +42,16 @@ def systems(
     results = []
     for validation in validations:
         how: dict[str, Any] = {"validation": validation, "model": model}
-        summed = {
-            SUM_OF_PCDS: evaluate(_sum(parts), **how),
-            SUM_OF_LLRS: performance(_sum(likelihood_ratios(parts, **how))),
-        }
-        pieces = [evaluate(full, **how), evaluate(parts, **how), *_named(summed)]
+        pieces = [
+            evaluate(full, **how),
+            evaluate(parts, **how),
+            _named(evaluate(_sum(parts), **how), SUM_OF_PCDS),
+            _named(performance(_sum(likelihood_ratios(parts, **how))), SUM_OF_LLRS),
+        ]
         results.append(_joined([piece[list(METRICS)] for piece in pieces]))
     result = xr.concat(results, "validation").assign_coords(validation=label_array(validations))
-    return stamp(
-        result,
-        "band_systems",
-        evaluate(full).attrs | {"validation": list(validations)},
-        model=model,
-    )
+    attrs = evaluate(full).attrs | {"validation": list(validations)}
+    return stamp(result, "band_systems", attrs, model=model)
 
 
 def band_grid(cube: xr.Dataset, *, bands: Any, model: str, **comparison: Any) -> xr.Dataset:
@@ -76,20 +76,18 @@ def correlations(cube: xr.Dataset, *, model: str, **trials: Any) -> xr.Dataset:
 
 
 def calibration(cube: xr.Dataset, *, model: str, seed: int, **trials: Any) -> xr.Dataset:
-    """Calibrate each system's pooled LRs on half of the trials."""
+    """Calibrate each band system's pooled LRs on half of the trials."""
     full, parts = _distances(cube, **trials)
-    ratios = [
-        likelihood_ratios(d, validation="pooled", model=model)
-        for d in (full, parts, *_named({SUM_OF_PCDS: _sum(parts)}))
-    ]
-    ratios += _named({SUM_OF_LLRS: _sum(ratios[1])})
+    score = partial(likelihood_ratios, validation="pooled", model=model)
+    ratios = [score(full), score(parts), score(_named(_sum(parts), SUM_OF_PCDS))]
+    ratios.append(_named(_sum(score(parts)), SUM_OF_LLRS))
     return _joined([diagnostics.calibration_check(lr, seed=seed) for lr in ratios])
 
 
 def removal(cube: xr.Dataset, *, check: dict[str, Any], **trials: Any) -> xr.Dataset:
     """Refit each distance's models with sets of speakers removed."""
     full, parts = _distances(cube, **trials)
-    distances = (full, parts, *_named({SUM_OF_PCDS: _sum(parts)}))
+    distances = (full, parts, _named(_sum(parts), SUM_OF_PCDS))
     return _joined([diagnostics.removal_check(d, **check) for d in distances])
 
 
@@ -110,12 +108,12 @@ def _sum(scores: xr.DataArray) -> xr.DataArray:
     return scores.sum("band", skipna=False, keep_attrs=True)
 
 
-def _named(results: dict[str, Any]) -> list[Any]:
-    return [result.expand_dims(band=label_array([name])) for name, result in results.items()]
+def _named(result: Any, name: str) -> Any:
+    return result.expand_dims(band=label_array([name]))
 
 
 def _joined(results: list[xr.Dataset]) -> xr.Dataset:
     # One at a time: in one graph, Dask would hold the distances that they share in memory.
-    plain = [result.reset_coords(drop=True).compute() for result in results]
-    joined = xr.concat(plain, "band").rename(band="band_system")
+    computed = [result.reset_coords(drop=True).compute() for result in results]
+    joined = xr.concat(computed, "band").rename(band="band_system")
     return stamp(joined, joined.attrs["kind"], joined.attrs)

@@ -7,29 +7,35 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.trials.metrics import METRICS
-from pcdcube.report import wording
+from pcdcube.report import panels, wording
 from pcdcube.report.chapters import cautions
 from pcdcube.report.sections import Section
-from pcdcube.report.wording import count, number
-from pcdcube.study import plots
-from pcdcube.study.design import FiledPlot, FiledTable, Results, long_table
-from pcdcube.study.kinoshita2018.band_systems import FULL, SUM_OF_LLRS, SUM_OF_PCDS
-from pcdcube.study.kinoshita2018.steps import Comparison
+from pcdcube.report.wording import number, plural
+from pcdcube.study.design import StepResults
+from pcdcube.study.filed import FiledPlot, FiledTable, long_table
+from pcdcube.study.kinoshita2018 import plots
+from pcdcube.study.kinoshita2018.band_systems import FULL, FULL_AND_SUMS, SUM_OF_LLRS, SUM_OF_PCDS
+from pcdcube.study.kinoshita2018.steps import Method2018
 
-_MAIN_SYSTEMS = [FULL, SUM_OF_PCDS, SUM_OF_LLRS]
-_SYSTEM = ("vowel", "band_system")
+_ROWS = ("vowel", "band_system")
+_FIGURE_1 = (
+    "After figure 1 of the paper. Mean log10 LRs of same-speaker trials (full colour) and of "
+    "different-speaker trials (pale)."
+)
+_FIGURE_2 = "After figure 2 of the paper. The share of trials whose LR points the right way."
+_FIGURE_3 = "After figure 3 of the paper. Cllr before calibration, in its two parts."
 
 
-def sections(results: Results, method: Comparison) -> list[Section]:
+def sections(results: StepResults, method: Method2018) -> list[Section]:
     """Write a section for each part of the study that ran."""
-    pooled = results["systems"].sel(validation="pooled").transpose(*_SYSTEM)
+    pooled = results["systems"].sel(validation="pooled").transpose(*_ROWS)
     if pooled.cllr.isnull().all():
         raise PcdcubeError(
             f"Comparing {wording.comparison(pooled.attrs)} gives too few trials to fit: it needs "
             "speakers who have a vowel on both sides."
         )
     written = [
-        _systems(pooled),
+        _band_systems(pooled),
         _controls(results),
         _fits(results["fits"], pooled, method),
         _correlations(results["correlations"]),
@@ -38,80 +44,59 @@ def sections(results: Results, method: Comparison) -> list[Section]:
     return written + ([_removal(results["removal"])] if "removal" in results else [])
 
 
-def _systems(pooled: xr.Dataset) -> Section:
-    rates = [
-        partial(
-            plots.grouped_dots,
-            pooled[f"correct_{kind}"].assign_attrs(long_name="Correct at log10 LR 0"),
-            shown=_MAIN_SYSTEMS,
-            title=f"{kind}-speaker trials",
-            percent=True,
-        )
-        for kind in ("same", "different")
-    ]
-    main = pooled.sel(band_system=_MAIN_SYSTEMS)
+def _band_systems(pooled: xr.Dataset) -> Section:
+    rates = [partial(plots.correct_rates, pooled, kind) for kind in ("same", "different")]
+    main = pooled.sel(band_system=FULL_AND_SUMS)
+    means = panels.grid([partial(plots.mean_llrs, pooled)], row_inches=3.2)
+    bars = panels.grid([partial(plots.cllr_parts, main)], row_inches=0.7 + 0.6 * main.vowel.size)
     figures = [
-        FiledPlot(
-            plots.panel_grid([partial(plots.mean_llrs, pooled)], row_inches=3.2),
-            "After figure 1 of the paper. Mean log10 LRs of same-speaker trials (full colour) and "
-            "of different-speaker trials (pale).",
-            "figure1_mean_llrs",
-        ),
-        FiledPlot(
-            plots.panel_grid(rates, row_inches=3, sharey=True),
-            "After figure 2 of the paper. The share of trials whose LR points the right way.",
-            "figure2_rates",
-        ),
-        FiledPlot(
-            plots.panel_grid(
-                [partial(plots.cllr_parts, main)], row_inches=0.7 + 0.6 * main.sizes["vowel"]
-            ),
-            "After figure 3 of the paper. Cllr before calibration, in its two parts.",
-            "figure3_cllr",
-        ),
+        FiledPlot(means, _FIGURE_1, "figure1_mean_llrs"),
+        FiledPlot(panels.grid(rates, row_inches=3, sharey=True), _FIGURE_2, "figure2_rates"),
+        FiledPlot(bars, _FIGURE_3, "figure3_cllr"),
     ]
-    table = long_table(pooled, _SYSTEM, [name for name in METRICS if not name.startswith("mean")])
+    table = long_table(pooled, _ROWS, [name for name in METRICS if not name.startswith("mean")])
     return Section(
         "Sub-bands against the full band",
-        findings=_system_findings(pooled),
+        findings=_band_system_findings(pooled),
         cautions=cautions.of_settings(pooled.attrs | {"validation": "pooled"}),
         text=[wording.CLLR, "As in the paper, the models here are fitted on all the trials."],
         plots=figures,
-        tables=[FiledTable(table, "Each system's performance.", "performance")],
+        tables=[FiledTable(table, "Each band system's performance.", "performance")],
     )
 
 
-def _system_findings(pooled: xr.Dataset) -> list[str]:
+def _band_system_findings(pooled: xr.Dataset) -> list[str]:
     every = pooled.cllr.to_pandas()
     cllr = every.dropna()
-    means, singles = cllr.mean(), cllr.drop(columns=_MAIN_SYSTEMS).mean().sort_values()
-    wins = {name: count((cllr[name] < cllr[FULL]).sum(), "vowel") for name in cllr}
-    unscored = every.index.difference(cllr.index)
-    return [
+    means, singles = cllr.mean(), cllr.drop(columns=FULL_AND_SUMS).mean().sort_values()
+    wins = {name: plural((cllr[name] < cllr[FULL]).sum(), "vowel") for name in cllr}
+    findings = [
         f"Comparing {wording.comparison(pooled.attrs)}, the mean Cllr over "
-        f"{count(len(cllr), 'vowel')} is {number(means[FULL])} for the full band, "
+        f"{plural(len(cllr), 'vowel')} is {number(means[FULL])} for the full band, "
         f"{number(means[SUM_OF_PCDS])} for the sum of PCDs and {number(means[SUM_OF_LLRS])} for "
         f"the sum of LLRs. The sum of PCDs beats the full band for {wins[SUM_OF_PCDS]}, and the "
         f"sum of LLRs for {wins[SUM_OF_LLRS]}.",
         f"Single sub-bands, best first: {_ranked(singles)}. Vowels by the sum of LLRs: "
         f"{_ranked(cllr[SUM_OF_LLRS].sort_values())}.",
-        *[f"There are too few trials to score {listing(unscored)}."] * bool(len(unscored)),
     ]
+    if unscored := listing(every.index.difference(cllr.index)):
+        findings.append(f"There are too few trials to score {unscored}.")
+    return findings
 
 
 def _ranked(values: pd.Series) -> str:
     return listing(f"{name} ({number(value)})" for name, value in values.items())
 
 
-def _controls(results: Results) -> Section:
+def _controls(results: StepResults) -> Section:
     compared = [result for step, result in results.items() if step.startswith("systems")]
-    labels = ["\n".join(_side(r.attrs[side]) for side in ("known", "questioned")) for r in compared]
+    labels = [wording.comparison(result.attrs).replace("channel ", "") for result in compared]
     joined = xr.concat(compared, "comparison").assign_coords(comparison=labels)
     for side in ("known", "questioned"):
         joined[side] = ("comparison", [result.attrs[side] for result in compared])
-    dims = ("comparison", "validation", *_SYSTEM)
-    table = long_table(joined, dims, ["known", "questioned", *METRICS]).drop(columns="comparison")
-    table = table[["known", "questioned", *dims[1:], *METRICS]]
+    dims = ("comparison", "validation", *_ROWS)
+    table = long_table(joined, dims, ["known", "questioned", *METRICS])
+    table = table[["known", "questioned", "validation", *_ROWS, *METRICS]]
     # Means are comparable only over the same vowels.
     scored = joined.cllr.notnull().all(["comparison", "validation", "band_system"])
     tables = [FiledTable(table, "", "all_comparisons")]
@@ -119,16 +104,14 @@ def _controls(results: Results) -> Section:
     if not scored.any():
         finding = "No vowel has enough trials in every comparison; see all_comparisons.csv."
         return Section(title, findings=[finding], tables=tables)
-    means = joined.cllr.sel(vowel=scored).mean("vowel").assign_attrs(long_name="Mean Cllr")
+    means = joined.cllr.sel(vowel=scored).mean("vowel")
     unseen, pooled = means.sel(validation="speakers"), means.sel(validation="pooled")
     caption = (
-        f"Cllr, averaged over {count(scored.sum(), 'vowel')}, with models that saw neither speaker "
-        "of a trial (filled) and with the paper's pooled models (hollow)."
+        f"Cllr, averaged over {plural(scored.sum(), 'vowel')}, with models that saw neither "
+        "speaker of a trial (filled) and with the paper's pooled models (hollow)."
     )
-    figure = plots.panel_grid([partial(plots.grouped_dots, unseen, hollow=pooled)], row_inches=3.4)
-    summary = (
-        means.to_series().unstack(sort=False).reset_index().replace("\n", " against ", regex=True)
-    )
+    figure = panels.grid([partial(plots.unseen_and_pooled, unseen, pooled)], row_inches=3.4)
+    summary = means.to_series().unstack(sort=False).reset_index()
     return Section(
         title,
         findings=_control_findings(unseen, pooled),
@@ -138,25 +121,20 @@ def _controls(results: Results) -> Section:
     )
 
 
-def _side(selection: str) -> str:
-    return wording.side(selection).replace("channel ", "")
-
-
 def _control_findings(unseen: xr.DataArray, pooled: xr.DataArray) -> list[str]:
     def sentence(cllr: xr.DataArray) -> str:
-        sides = cllr.comparison.item().replace("\n", " against ")
         full, summed = (number(cllr.sel(band_system=name)) for name in (FULL, SUM_OF_LLRS))
-        return f"So scored, {sides}: full band {full}, sum of LLRs {summed}."
+        return f"So scored, {cllr.comparison.item()}: full band {full}, sum of LLRs {summed}."
 
     change = (unseen - pooled).isel(comparison=0).mean()
     return [
         f"Scoring each trial with models that saw neither speaker changes Cllr by {change:+.4f}, "
-        "on average over systems and vowels.",
+        "on average over band systems and vowels.",
         *map(sentence, unseen),
     ]
 
 
-def _fits(fits: xr.Dataset, pooled: xr.Dataset, method: Comparison) -> Section:
+def _fits(fits: xr.Dataset, pooled: xr.Dataset, method: Method2018) -> Section:
     dims = ("vowel", "band", "trial_kind", "distribution")
     every = long_table(fits, dims, ["aic", "bic", "n_trials"])
     won = (fits.aic == fits.aic.min("distribution", skipna=False)).sum("vowel")
@@ -165,12 +143,14 @@ def _fits(fits: xr.Dataset, pooled: xr.Dataset, method: Comparison) -> Section:
     table.loc["total"] = table.sum()
     table.columns = ["_".join(column) for column in table.columns]
     totals = won.sum(["band", "trial_kind"]).to_series().sort_values(ascending=False)
-    bands = long_table(fits.band_lo.coords.to_dataset(), dims[:2], ["band_lo", "band_hi"])
+    bands = long_table(fits.band_lo.coords.to_dataset(), ("vowel", "band"), ["band_lo", "band_hi"])
     bands = bands[bands.band != FULL]
-    derived = (
-        " Each is a formant's mean ± 1 SD over all speakers on the known side's channel, rounded "
-        "outward to 100 Hz."
-    ) * method.derives_bands
+    on_bands = "After table 1 of the paper. The sub-bands in Hz."
+    if method.derives_bands:
+        on_bands += (
+            " Each is a formant's mean ± 1 SD over all speakers on the known side's channel, "
+            "rounded outward to 100 Hz."
+        )
     used, made = int(fits.n_trials.sel(trial_kind="different").max()), int(pooled.n_different.max())
     sampled = (
         "The fits, the correlations and the checks of calibration and of removal use a sample of "
@@ -178,16 +158,14 @@ def _fits(fits: xr.Dataset, pooled: xr.Dataset, method: Comparison) -> Section:
     )
     return Section(
         "Bands and distributions",
-        cautions=[sampled] * (used < made),
+        cautions=[sampled] if used < made else [],
         findings=[
             f"Of {totals.sum()} sets of distances, the best fit is "
             f"{listing(f'{name} for {n}' for name, n in totals.items())}. "
             f"The LRs use {method.model} fits."
         ],
         tables=[
-            FiledTable(
-                bands, f"After table 1 of the paper. The sub-bands in Hz.{derived}", "table1_bands"
-            ),
+            FiledTable(bands, on_bands, "table1_bands"),
             FiledTable(
                 table.reset_index(),
                 "After table 2 of the paper. For how many vowels each distribution fits the "
@@ -220,16 +198,16 @@ def _correlations(result: xr.Dataset) -> Section:
 
 
 def _calibration(result: xr.Dataset, pooled: xr.Dataset) -> Section:
-    table = long_table(result, _SYSTEM, ["cllr_before", "cllr_after"])
+    table = long_table(result, _ROWS, ["cllr_before", "cllr_after"])
     change = table.cllr_after - table.cllr_before
     stages = {"before calibration": table.cllr_before, "after calibration": table.cllr_after}
-    panels = [
+    violins = [
         partial(plots.violins, stages, ylabel="Cllr"),
         partial(plots.violins, {"after less before": change}, ylabel="Change in Cllr", zero=True),
     ]
     caption = (
         "After figure 4 of the paper. Cllr of a random half of the trials, before and after a "
-        "logistic calibration on the other half. A dot is one vowel and system."
+        "logistic calibration on the other half. A dot is one vowel and band system."
     )
     return Section(
         "Calibration",
@@ -239,18 +217,18 @@ def _calibration(result: xr.Dataset, pooled: xr.Dataset) -> Section:
             f"other half's mean Cllr from {number(table.cllr_before.mean())} to "
             f"{number(table.cllr_after.mean())}."
         ],
-        plots=[FiledPlot(plots.panel_grid(panels, row_inches=2.8), caption, "figure4_calibration")],
+        plots=[FiledPlot(panels.grid(violins, row_inches=2.8), caption, "figure4_calibration")],
         tables=[FiledTable(table, "", "figure4_calibration")],
     )
 
 
 def _removal(result: xr.Dataset) -> Section:
-    table = long_table(result, (*_SYSTEM, "removal"), list(map(str, result.data_vars)))
-    table = table[[*_SYSTEM, "removal", "cllr_seen", "cllr_unseen", "log10_lr_shift"]]
+    columns = ["cllr_seen", "cllr_unseen", "log10_lr_shift"]
+    table = long_table(result, (*_ROWS, "removal"), columns)
     change = table.cllr_unseen - table.cllr_seen
     by_system = {str(name): own for name, own in change.groupby(table.band_system, sort=False)}
     draw = partial(plots.violins, by_system, ylabel="Cllr unseen less Cllr seen", zero=True)
-    removed = count(result.attrs["speakers_removed"], "speaker")
+    removed = plural(result.attrs["speakers_removed"], "speaker")
     caption = (
         f"How the Cllr of the trials of {removed} changes when the models are fitted without "
         "them. A dot is one vowel and one set of speakers."
@@ -258,11 +236,11 @@ def _removal(result: xr.Dataset) -> Section:
     return Section(
         "Removing speakers",
         findings=[
-            f"Over {count(result.sizes['removal'], 'random set')} of {removed}, fitting without "
+            f"Over {plural(result.sizes['removal'], 'random set')} of {removed}, fitting without "
             f"them moves their trials' log10 LRs by a median of "
             f"{number(table.log10_lr_shift.median())}, and their Cllr by a median of "
             f"{change.median():+.4f} and a mean of {change.mean():+.4f}."
         ],
-        plots=[FiledPlot(plots.panel_grid([draw], row_inches=2.8), caption, "removal")],
+        plots=[FiledPlot(panels.grid([draw], row_inches=2.8), caption, "removal")],
         tables=[FiledTable(table, "", "removal")],
     )

@@ -1,27 +1,29 @@
 """The steps of Kinoshita, Osanai & Clermont 2018: sub-band LRs across channels and sessions."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import xarray as xr
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pcdcube.analysis.formants import formants
 from pcdcube.analysis.sides import select_sides
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.diagnostics import MAX_REMOVALS
+from pcdcube.evidence.models.table import require_distance_model
 from pcdcube.labels import clean_label
-from pcdcube.report.wording import count
+from pcdcube.report.wording import plural
 from pcdcube.schema.settings import simulated_channels
-from pcdcube.study.design import Method, Plan, Settings
+from pcdcube.study.design import Method, Settings, StudyPlan
 from pcdcube.study.kinoshita2018 import band_systems
 
-#: The range of the number of sub-bands for each vowel.
-SUB_BANDS = (2, 5)
+FEWEST_SUB_BANDS, MOST_SUB_BANDS = 2, 5
 #: Fewer speakers leave too few trials once some are left out.
 FEWEST_SPEAKERS = 4
 
-Side = dict[str, str]
+#: The session and the channel of one side.
+SideLabels = dict[str, str]
+BothSides = tuple[SideLabels, SideLabels]
 
 
 class SideChoice(Settings):
@@ -31,14 +33,14 @@ class SideChoice(Settings):
     channel: str | int | None = None
 
 
-class Comparison(Method):
+class Method2018(Method):
     """The [method] of this design."""
 
     known: SideChoice = SideChoice()
     questioned: SideChoice = SideChoice()
     same_session: bool = False
     bands: str = "formants"
-    model: Literal["gamma", "normal", "weibull", "lognormal"] = "gamma"
+    model: Annotated[str, AfterValidator(require_distance_model)] = "gamma"
     removed: int = Field(6, gt=0)
     removals: int = Field(100, gt=0, le=MAX_REMOVALS)
 
@@ -47,41 +49,38 @@ class Comparison(Method):
         return self.bands.strip().lower() == "formants"
 
 
-def plan(cube: xr.Dataset, method: Comparison) -> Plan:
+def plan(cube: xr.Dataset, method: Method2018) -> StudyPlan:
     """Choose the steps that this cube's labels allow."""
     known, questioned = _sides(cube, method)
     if cube.sizes["speaker"] < FEWEST_SPEAKERS:
         raise PcdcubeError(
-            f"The corpus has {count(cube.sizes['speaker'], 'speaker')}, but comparing voices "
+            f"The corpus has {plural(cube.sizes['speaker'], 'speaker')}, but comparing voices "
             f"needs {FEWEST_SPEAKERS} or more."
         )
-    made = Plan()
+    made = StudyPlan()
     main: dict[str, Any] = {"known": known, "questioned": questioned, **method.distance}
     main |= {"same_session": method.same_session, "bands": _bands(cube, method, known["channel"])}
-    evaluation = partial(
-        band_systems.systems, **main, model=method.model, validations=("pooled", "speakers")
-    )
+    scored = main | {"model": method.model}
+    evaluation = partial(band_systems.metrics, **scored, validations=("pooled", "speakers"))
     made.steps["systems"] = evaluation
     for name, (first, second) in _controls(known, questioned, made.skipped).items():
         made.steps[f"systems_{name}"] = partial(evaluation, known=first, questioned=second)
-    made.steps["band_grid"] = partial(band_systems.band_grid, **main, model=method.model)
+    made.steps["band_grid"] = partial(band_systems.band_grid, **scored)
     made.steps["fits"] = partial(band_systems.fits, **main)
-    made.steps["correlations"] = partial(band_systems.correlations, **main, model=method.model)
-    made.steps["calibration"] = partial(
-        band_systems.calibration, **main, model=method.model, seed=method.seed
-    )
+    made.steps["correlations"] = partial(band_systems.correlations, **scored)
+    made.steps["calibration"] = partial(band_systems.calibration, **scored, seed=method.seed)
     if cube.sizes["speaker"] >= method.removed + FEWEST_SPEAKERS:
         check = method.model_dump(include={"removed", "removals", "model", "seed"})
         made.steps["removal"] = partial(band_systems.removal, **main, check=check)
     else:
         made.skipped.append(
-            f"The check that removes {count(method.removed, 'speaker')}: fewer than "
+            f"The check that removes {plural(method.removed, 'speaker')}: fewer than "
             f"{FEWEST_SPEAKERS} would remain."
         )
     return made
 
 
-def _sides(cube: xr.Dataset, method: Comparison) -> tuple[Side, Side]:
+def _sides(cube: xr.Dataset, method: Method2018) -> BothSides:
     simulated = simulated_channels(cube.attrs)
     preferred = {
         "session": cube.session.values.tolist(),
@@ -109,7 +108,7 @@ def _other(labels: list[str], taken: str | None) -> str:
     return next((label for label in labels if label != taken), labels[0])
 
 
-def _bands(cube: xr.Dataset, method: Comparison, channel: str) -> Any:
+def _bands(cube: xr.Dataset, method: Method2018, channel: str) -> Any:
     if method.derives_bands:
         try:
             formants(cube)
@@ -118,15 +117,17 @@ def _bands(cube: xr.Dataset, method: Comparison, channel: str) -> Any:
         return channel
     table = band_systems.band_table(method.bands, cube)
     names = list(next(iter(table.values())))
-    if not SUB_BANDS[0] <= len(names) <= SUB_BANDS[1] or band_systems.FULL in names:
+    if not FEWEST_SUB_BANDS <= len(names) <= MOST_SUB_BANDS or band_systems.FULL in names:
         raise PcdcubeError(
-            f"The study's bands are {listing(names)}. Give {SUB_BANDS[0]} to {SUB_BANDS[1]} "
-            "sub-bands; the full band is always added."
+            f"The study's bands are {listing(names)}. Give {FEWEST_SUB_BANDS} to "
+            f"{MOST_SUB_BANDS} sub-bands; the full band is always added."
         )
     return table
 
 
-def _controls(known: Side, questioned: Side, skipped: list[str]) -> dict[str, tuple[Side, Side]]:
+def _controls(
+    known: SideLabels, questioned: SideLabels, skipped: list[str]
+) -> dict[str, BothSides]:
     """Return the comparisons that swap the sessions, and that match the channels."""
     if known["channel"] == questioned["channel"]:
         skipped.append(

@@ -40,7 +40,7 @@ def examples(scratch):
         diagnostics.lr_correlations(ratios),
         diagnostics.calibration_check(ratios),
         diagnostics.removal_check(distances, removals=4),
-        band_systems.systems(
+        band_systems.metrics(
             cube, validations=["pooled"], model="gamma", bands=["0-2000", "2000-4000"], **SIDES
         ),
     ]

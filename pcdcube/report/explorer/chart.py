@@ -7,7 +7,8 @@ from pcdcube.report import style
 
 TITLES = {"f_ratio": "F-ratio", "cllr": "Cllr"}
 _DIRECTIONS = {"f_ratio": "higher separates speakers better", "cllr": "lower is better"}
-BORDERS = (48, 20)  # pixels left and right of the plotted range, where the band is laid over it
+#: Pixels beside the plotted range, which the page needs to lay the band over it.
+BORDERS = {"left": 48, "right": 20}
 
 
 def empty_chart(variables: Sequence[str], top: float) -> tuple[Any, list[str]]:
@@ -29,8 +30,8 @@ def empty_chart(variables: Sequence[str], top: float) -> tuple[Any, list[str]]:
                 y_range=Range1d(start=0, end=1, name=variable),
                 frame_height=170,
                 sizing_mode="stretch_width",
-                min_border_left=BORDERS[0],
-                min_border_right=BORDERS[1],
+                min_border_left=BORDERS["left"],
+                min_border_right=BORDERS["right"],
                 tools="",
                 toolbar_location=None,
             )
@@ -44,10 +45,9 @@ def empty_chart(variables: Sequence[str], top: float) -> tuple[Any, list[str]]:
         panel.line(source=line, line_width=2, **look)
         panel.scatter(source=dots, size=7, **look)
         panel.scatter(source=mark, size=12, line_color="white", **look)
-    list(panels.values())[-1].xaxis.update(
-        axis_label="Frequency (Hz)", axis_label_text_font_style="normal"
-    )
-    for upper in list(panels.values())[:-1]:
+    *uppers, lowest = panels.values()
+    lowest.xaxis.update(axis_label="Frequency (Hz)", axis_label_text_font_style="normal")
+    for upper in uppers:
         upper.xaxis.major_label_text_font_size = "0px"
     chart = Column(children=list(panels.values()), sizing_mode="stretch_width")
     return json_item(chart), Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw
