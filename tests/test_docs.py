@@ -1,4 +1,4 @@
-"""Every sh and python block of the manual runs, in order, beside a finished demo."""
+"""Every sh and python block of the manual, and of the released one, runs beside a finished demo."""
 
 import os
 import re
@@ -11,8 +11,26 @@ import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("stores/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def examples():
+    """Return the blocks to run by page. Released ones that still open their page run only once."""
+    current = {
+        page.relative_to(ROOT).as_posix(): BLOCK.findall(page.read_text("utf-8")) for page in PAGES
+    }
+    found = {name: blocks for name, blocks in current.items() if blocks}
+    _, *released_pages = (ROOT / "tests/released_examples.txt").read_text("utf-8").split("\n## ")
+    assert len(released_pages) == 10
+    for page in released_pages:
+        name, blocks = page.partition("\n")[0], BLOCK.findall(page)
+        if current.get(name, [])[: len(blocks)] != blocks:
+            found[f"released {name}"] = blocks
+    return found
+
+
+EXAMPLES = examples()
 
 
 def shell(script, folder):
@@ -30,6 +48,7 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     shell("pcdcube demo", folder)
     shutil.copytree(ROOT / "workflows", folder / "workflows")
+    shutil.copytree(ROOT / "stores/japanese-vowels.zarr", folder / "stores/japanese-vowels.zarr")
     return folder
 
 
@@ -42,16 +61,14 @@ def scratch(demo, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", EXAMPLES)
 def test_examples_run(page, scratch):
     names = {}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+    for language, code in EXAMPLES[page]:
         if language == "sh":
             shell(code, scratch)
         else:
-            exec(compile(code, page.name, "exec"), names)
+            exec(compile(code, page, "exec"), names)
 
 
 def test_the_tour_runs(scratch):
@@ -59,7 +76,7 @@ def test_the_tour_runs(scratch):
     assert (scratch / "tour.html").stat().st_size > 10_000
 
 
-@pytest.mark.parametrize("page", [*PAGES, *(ROOT / "stores").glob("*.md")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
