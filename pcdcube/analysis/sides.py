@@ -38,14 +38,10 @@ class Copies(NamedTuple):
     columns: np.ndarray
 
     @classmethod
-    def none(cls) -> "Copies":
-        return cls(np.empty(0, np.intp), np.empty(0, np.intp))
-
-    @classmethod
     def between(cls, known: xr.Dataset, questioned: xr.Dataset, same_session: bool) -> "Copies":
         """Match the sides' labels of speaker and repeat."""
         if not same_session:
-            return cls.none()
+            return cls(np.empty(0, np.intp), np.empty(0, np.intp))
         rows, columns = (
             pd.MultiIndex.from_product([side.speaker.values, side["repeat"].values])
             for side in (known, questioned)

@@ -14,8 +14,8 @@ from numba.extending import intrinsic, models, register_model
 # The features that numba compiles for, by which it also keys its cache: no two widths meet there.
 # LLVM splits a vector into the registers that it has, and obeys the last mention of a feature. So
 # NUMBA_CPU_NAME=generic gives 16 lanes, and with NUMBA_CPU_FEATURES=+avx512f,-avx512f 32 on AVX2.
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 32 if "+avx512f" in _FEATURES else 16
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+LANES = 32 if "+avx512f" in (get_host_cpu_features() if _CHOSEN is None else _CHOSEN) else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

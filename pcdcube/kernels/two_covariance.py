@@ -129,12 +129,9 @@ def _add_group(
 ) -> None:
     x, y, z = np.uintp(axis), np.uintp(axis + 1), np.uintp(axis + 2)
     for row in range(len(out)):
-        mean_x, mean_y, mean_z = means[x, row], means[y, row], means[z, row]
-        explained_x, explained_y, explained_z = (
-            explained[x, row],
-            explained[y, row],
-            explained[z, row],
-        )
+        mean_x, explained_x = means[x, row], explained[x, row]
+        mean_y, explained_y = means[y, row], explained[y, row]
+        mean_z, explained_z = means[z, row], explained[z, row]
         for column in range(out.shape[1]):
             error_x, var_x = v[x, column] - mean_x, b[x, column] - explained_x
             error_y, var_y = v[y, column] - mean_y, b[y, column] - explained_y

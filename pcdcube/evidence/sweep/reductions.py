@@ -17,7 +17,7 @@ from pcdcube.analysis.distance import Plan, Tokens
 from pcdcube.compute.calls import box
 from pcdcube.compute.second_pass import again_after
 from pcdcube.evidence.models.density_ratios import Pooled, ScoreModel
-from pcdcube.evidence.trials.chunks import constant, map_chunks, sum_chunks
+from pcdcube.evidence.trials.chunks import REPEAT_AXES, constant, map_chunks, sum_chunks
 from pcdcube.evidence.trials.metrics import LN10, METRICS, tally_metrics
 from pcdcube.evidence.trials.tally import tally
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials, by_fold, stored_batch
@@ -137,12 +137,12 @@ def _tally_log10(batch: Batch) -> Any:
 
 def _whole_slices(scores: da.Array) -> da.Array:
     """Keep repeats together, and whole slices if they are small; bound the slices in a chunk."""
-    outer = scores.ndim - 4
-    chunks = list(scores.chunksize)
-    chunks[-3], chunks[-1] = scores.shape[-3], scores.shape[-1]
-    if scores.itemsize * math.prod(scores.shape[-4:]) <= WHOLE_SLICE_BYTES:
-        chunks[-4:] = scores.shape[-4:]
-    slices = min(1024, WHOLE_SLICE_BYTES // (scores.itemsize * math.prod(chunks[-4:])))
+    outer, chunks = scores.ndim - 4, list(scores.chunksize)
+    for repeats in REPEAT_AXES:
+        chunks[repeats] = scores.shape[repeats]
+    if scores.itemsize * math.prod(scores.shape[outer:]) <= WHOLE_SLICE_BYTES:
+        chunks[outer:] = scores.shape[outer:]
+    slices = min(1024, WHOLE_SLICE_BYTES // (scores.itemsize * math.prod(chunks[outer:])))
     for axis in reversed(range(outer)):
         chunks[axis] = max(1, min(chunks[axis], slices))
         slices //= chunks[axis]

@@ -100,7 +100,7 @@ def _speaker_sums(chunk: np.ndarray, trials: Trials, draws: np.ndarray, repeats:
     pairs = trials.take(slice(None, None, repeats), slice(None, None, repeats))
     known, questioned = pairs.row_speaker, pairs.column_speaker
     known_draws, questioned_draws = (draws[:, s].astype(np.float32) for s in (known, questioned))
-    sums = {}
+    sums: dict[str, Any] = {}
     for name, term in terms.items():
         by_repeat = term.reshape(len(known), repeats, len(questioned), repeats)
         by_pair = np.einsum("arbq->ab", by_repeat, dtype=np.float32)

@@ -14,12 +14,8 @@ import numpy as np
 from pcdcube.compute.calls import box
 from pcdcube.evidence.trials.tiles import Trials
 
-_KNOWN_SPEAKER, _KNOWN_REPEAT, _QUESTIONED_SPEAKER, _QUESTIONED_REPEAT = _TRIAL_AXES = (
-    -4,
-    -3,
-    -2,
-    -1,
-)
+#: The known side's axis, and then the questioned side's.
+SPEAKER_AXES, REPEAT_AXES = (-4, -2), (-3, -1)
 
 
 def constant(value: Any) -> da.Array:
@@ -32,7 +28,7 @@ def sum_chunks(
 ) -> da.Array:
     """Add up the chunks' summaries. Each chunk of slices gets one object, the sum."""
     parts = map_chunks(summarise, scores, trials, *boxed, dtype=object)
-    return parts.sum(axis=_TRIAL_AXES, dtype=object)
+    return parts.sum(axis=SPEAKER_AXES + REPEAT_AXES, dtype=object)
 
 
 def map_chunks(
@@ -42,10 +38,10 @@ def map_chunks(
 
     Each of `boxed` is a `constant`, or has an object for each chunk of slices.
     """
-    scores = scores.rechunk({_KNOWN_REPEAT: -1, _QUESTIONED_REPEAT: -1})
+    scores = scores.rechunk(dict.fromkeys(REPEAT_AXES, -1))
     axes = tuple(range(scores.ndim))
     arguments = [scores, axes, constant(trials), ()]
-    for axis in (_KNOWN_SPEAKER, _QUESTIONED_SPEAKER):
+    for axis in SPEAKER_AXES:
         arguments += [da.arange(scores.shape[axis], chunks=(scores.chunks[axis],)), (axes[axis],)]
     for argument in boxed:
         arguments += [argument, axes[: argument.ndim]]
@@ -70,7 +66,7 @@ def _chunk_task(
 ) -> np.ndarray:
     rows, columns = (
         slice(speakers[0] * chunk.shape[repeats], (speakers[-1] + 1) * chunk.shape[repeats])
-        for speakers, repeats in ((known, _KNOWN_REPEAT), (questioned, _QUESTIONED_REPEAT))
+        for speakers, repeats in zip((known, questioned), REPEAT_AXES, strict=True)
     )
     own = trials.item().take(rows, columns)
     result = function(chunk.reshape(-1, *own.shape), own, *(part.item() for part in boxed))

@@ -49,14 +49,12 @@ class Trials:
         """Read the four trial coordinates of `layout`. Without `folds`, there is one fold."""
         known = np.repeat(layout.known_speaker.values, layout.sizes["known_repeat"])
         questioned = np.repeat(layout.questioned_speaker.values, layout.sizes["questioned_repeat"])
-        speakers = (
-            pd.Index([*known, *questioned]).unique() if folds is None else folds.indexes["speaker"]
-        )
-        fold = np.zeros(len(speakers), int) if folds is None else folds.values
-        rows, columns = speakers.get_indexer(known), speakers.get_indexer(questioned)
-        return cls(
-            np.asarray(speakers), fold, rows, columns, len(rows) * len(columns) > EXACT_TRIALS
-        )
+        if folds is None:
+            labels = pd.unique(np.concatenate([known, questioned]))
+            folds = xr.DataArray(np.zeros(len(labels), int), {"speaker": labels})
+        rows, columns = map(folds.indexes["speaker"].get_indexer, (known, questioned))
+        binned = len(rows) * len(columns) > EXACT_TRIALS
+        return cls(folds.speaker.values, folds.values, rows, columns, binned)
 
     def take(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> "Trials":
         """Keep these rows and columns, in this order."""
