@@ -127,7 +127,7 @@ def _named_bands(bands: Bands, nyquist: float) -> Mapping[str, Any]:
         return {clean_label(name): edges for name, edges in bands.items()}
     if isinstance(bands, str) and bands.strip().lower() in VOWEL_PRESETS:
         return VOWEL_PRESETS[bands.strip().lower()]
-    if isinstance(bands, os.PathLike) or (isinstance(bands, str) and _names_a_table(bands)):
+    if isinstance(bands, os.PathLike) or (isinstance(bands, str) and names_a_table(bands)):
         return _read_band_table(Path(bands))
     parts = filter(str.strip, bands.split(",")) if isinstance(bands, str) else bands
     named = {"full": (0.0, nyquist), "telephone": TELEPHONE_BAND}
@@ -140,7 +140,8 @@ def _named_bands(bands: Bands, nyquist: float) -> Mapping[str, Any]:
     return resolved
 
 
-def _names_a_table(text: str) -> bool:
+def names_a_table(text: str) -> bool:
+    """Tell the path of a band table from a band set written out, by its suffix."""
     return re.search(r"\.[A-Za-z]{3,4}$", text) is not None
 
 

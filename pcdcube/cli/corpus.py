@@ -11,6 +11,7 @@ from cyclopts import Parameter
 import pcdcube as pc
 from pcdcube.cli.options import THREADS, Compute, Json, Output, Overwrite
 from pcdcube.cli.runtime import computing, print_summary
+from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.errors import listing
 
 
@@ -38,6 +39,7 @@ class Labelling:
 
 
 _AS_GIVEN = Labelling()
+_USUAL_ANALYSIS = Analysis()
 
 
 def manifest(
@@ -87,13 +89,7 @@ def build(
     *,
     labelling: Labelling = _AS_GIVEN,
     tier: str | None = None,
-    sample_rate: int = 8000,
-    order: int = 14,
-    frame_length: float = 0.025,
-    frame_step: float = 0.005,
-    pre_emphasis: float = 0.97,
-    min_duration: float = 0.03,
-    max_duration: float = 5.0,
+    analysis: Annotated[Analysis, Parameter(name="*", group="Analysis")] = _USUAL_ANALYSIS,
     simulate: list[str] | None = None,
     seed: int = 0,
     candidates: bool = False,
@@ -113,20 +109,6 @@ def build(
         The store to write.
     tier
         The name or number of the tier of phones, for rows that do not choose one.
-    sample_rate
-        The rate of the analysis in Hz. Bands reach up to half of it.
-    order
-        The order of the LP model, and the number of coefficients.
-    frame_length
-        In seconds.
-    frame_step
-        In seconds.
-    pre_emphasis
-        The coefficient of the pre-emphasis filter.
-    min_duration
-        Exclude shorter tokens, in seconds.
-    max_duration
-        Exclude longer tokens, in seconds.
     simulate
         Add simulated channels: telephone, g711, ulaw, gsm, amr, opus, mp3 or noise:SNR. Join steps
         with +, and channels with commas.
@@ -135,22 +117,9 @@ def build(
     candidates
         Also keep four steady frames of each cell, for frame selection.
     """
-    make = partial(
-        pc.build,
-        manifest,
-        **asdict(labelling),
-        tier=tier,
-        sample_rate=sample_rate,
-        order=order,
-        frame_length=frame_length,
-        frame_step=frame_step,
-        pre_emphasis=pre_emphasis,
-        min_duration=min_duration,
-        max_duration=max_duration,
-        simulate=simulate or (),
-        seed=seed,
-        candidates=candidates,
-    )
+    options = asdict(labelling) | asdict(analysis)
+    options["simulate"] = simulate or ()
+    make = partial(pc.build, manifest, tier=tier, seed=seed, candidates=candidates, **options)
     _save(make, manifest, cube, where, overwrite=overwrite, as_json=as_json)
 
 

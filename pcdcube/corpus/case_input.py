@@ -11,13 +11,12 @@ import xarray as xr
 
 from pcdcube.corpus.annotation.vowels import VowelChoice
 from pcdcube.corpus.cells.settings import Analysis
-from pcdcube.corpus.lpcc_table import table_cube
+from pcdcube.corpus.lpcc_table import holds_cepstra, table_cube
 from pcdcube.corpus.recordings.build import manifest_cube
 from pcdcube.corpus.recordings.manifest import manifest_of, read_manifest
-from pcdcube.corpus.recordings.measure import Meter
+from pcdcube.corpus.recordings.measure import TokenAnalyser
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.settings import SETTINGS, require_same_settings
-from pcdcube.tables import TableReader
 from pcdcube.tables.workbook import is_workbook
 
 #: The speaker of a sample that names none.
@@ -50,11 +49,11 @@ def analyse_sample(
         raise PcdcubeError(f"{path} is not a file. Give a manifest, an LPCC table or a recording.")
     choice = VowelChoice.parse(list(vowels), json.loads(attrs.get("label_map", "{}")))
     is_table = is_workbook(path) or path.suffix.lower() in (".csv", ".tsv", ".tab", ".txt")
-    if is_table and _holds_cepstra(path):
+    if is_table and holds_cepstra(path):
         settings = {name: attrs[name] for name in SETTINGS if name in attrs}
         cube = table_cube(path, settings, choice, number_sessions=True, sample=SAMPLE_SPEAKER)
     else:
-        meter = Meter(_analysis(attrs, path), simulated=(), seed=0, candidates=False)
+        analyser = TokenAnalyser(_analysis(attrs, path), simulated=(), seed=0, candidates=False)
         if is_table:
             manifest = read_manifest(path, speaker=SAMPLE_SPEAKER)
         else:
@@ -63,18 +62,10 @@ def analyse_sample(
             )
             manifest = manifest_of([row], path, [], speaker=SAMPLE_SPEAKER)
         cube = manifest_cube(
-            manifest, meter, choice, tier=tier, number_sessions=True, each_vowel=False
+            manifest, analyser, choice, tier=tier, number_sessions=True, each_vowel=False
         )
     require_same_settings(attrs, cube.attrs, f"The reference and {path}")
     return cube.compute()
-
-
-def _holds_cepstra(path: Path) -> bool:
-    try:
-        TableReader.open(path, ["c1"])
-    except PcdcubeError:
-        return False
-    return True
 
 
 def _analysis(attrs: Mapping[Any, Any], path: Path) -> Analysis:

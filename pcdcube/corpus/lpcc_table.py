@@ -14,15 +14,23 @@ import xarray as xr
 from dask import delayed
 
 from pcdcube.corpus.annotation.vowels import LabelMap, VowelChoice, Vowels, unmatched_table
-from pcdcube.corpus.cells.assembly import Batch, Tokens, assemble
+from pcdcube.corpus.cells.assembly import CellTokens, PendingTokens, assemble
 from pcdcube.corpus.cells.axes import Axes, LabelCensus
-from pcdcube.corpus.cells.columns import LabelColumns, SpeakerFacts, refuse_misspelt
-from pcdcube.corpus.cells.origin_columns import Marks, with_stated_settings
-from pcdcube.corpus.cells.provenance import exclusion_table, source_digest
+from pcdcube.corpus.cells.columns import LabelColumns, refuse_misspelt
+from pcdcube.corpus.cells.exclusions import exclusion_table
+from pcdcube.corpus.cells.facts import SpeakerFacts
+from pcdcube.corpus.cells.origin_columns import (
+    MARK_COLUMNS,
+    SETTING_COLUMNS,
+    Marks,
+    with_stated_settings,
+)
+from pcdcube.corpus.cells.provenance import source_digest
 from pcdcube.corpus.cells.settings import require_in_range
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import clean_label
 from pcdcube.schema.dimensions import CELL_DIMS
+from pcdcube.schema.recordings import with_recordings
 from pcdcube.store.side_tables import with_tables
 from pcdcube.tables import RowFaults, TableReader, numbers
 from pcdcube.tables.read import Place
@@ -33,6 +41,7 @@ MAX_COUNT = 10_000_000
 MAX_COEFFICIENT = 100
 
 _COUNTS = {"n_tokens": 1, "n_frames": 0}
+_NOT_FACTS = (*CELL_DIMS, *_COUNTS, *MARK_COLUMNS, *SETTING_COLUMNS, "file", "start", "end")
 # This many rows stay in memory after checking. Tasks read the others again.
 _KEPT_ROWS = 50_000
 
@@ -98,6 +107,11 @@ def import_table(
     )
 
 
+def holds_cepstra(path: Path) -> bool:
+    """Tell an LPCC table from a manifest, by its header."""
+    return "c1" in TableReader.columns_of(path, ["file", "speaker", "vowel", "c1"])
+
+
 def table_cube(
     path: str | Path,
     settings: Mapping[str, Any],
@@ -127,10 +141,12 @@ def table_cube(
         scan.facts.add_table(speakers, axes.labels["speaker"])
     attrs |= choice.attrs | scan.marks.attrs(axes.labels["channel"])
     attrs["source_digest"] = source_digest(filter(None, [table.reader.path, speakers]))
-    cube = assemble(scan.batches(axes), axes, attrs)
+    cube = scan.facts.attach(assemble(scan.batches(axes), axes, attrs))
+    exclusions = exclusion_table(scan.excluded)
+    exclusions["session"] = axes.sessions(exclusions)
     return with_tables(
-        scan.facts.attach(cube),
-        exclusions=exclusion_table(scan.excluded),
+        with_recordings(cube, pd.DataFrame(), exclusions),
+        exclusions=exclusions,
         sessions=axes.session_table(),
         unmatched_labels=unmatched_table(scan.unmatched),
     )
@@ -138,19 +154,21 @@ def table_cube(
 
 @dataclass(frozen=True)
 class _Rows:
-    """A piece of the table: its labels, and n_tokens, n_frames and cepstra as numbers."""
+    """A piece of the table: its labels, and its numbers."""
 
     labels: pd.DataFrame
-    counts: np.ndarray
     lpcc: np.ndarray
+    n_tokens: np.ndarray
+    n_frames: np.ndarray
 
     @property
     def kept(self) -> np.ndarray:
         return (self.labels["vowel"].to_numpy() != "") & ~np.isnan(self.lpcc[:, 0])
 
-    def tokens(self, axes: Axes) -> Tokens:
+    def tokens(self, axes: Axes) -> CellTokens:
         kept = self.kept
-        return Tokens(axes.cells(self.labels[kept]), self.lpcc[kept], *self.counts[kept].T)
+        cells = axes.cells(self.labels[kept])
+        return CellTokens(cells, self.lpcc[kept], self.n_tokens[kept], self.n_frames[kept])
 
 
 @dataclass(frozen=True)
@@ -189,16 +207,14 @@ class _Table:
             faults.add(piece.index[at], f"{names} holds no number; expected all coefficients.")
         huge = np.abs(lpcc) > MAX_COEFFICIENT
         for at, k in np.argwhere(huge & np.isfinite(lpcc)):
-            cause = (
-                f"c{k + 1} is {lpcc[at, k]:g}, too large for an LP cepstrum. Check its decimals."
-            )
-            faults.add(piece.index[at], cause)
-        counts = np.column_stack([_counts(piece, name, ~empty, faults) for name in _COUNTS])
+            cause = f"c{k + 1} is {lpcc[at, k]:g}, too large for an LP cepstrum."
+            faults.add(piece.index[at], f"{cause} Check its decimals.")
+        counts = {name: _counts(piece, name, ~empty, faults) for name in _COUNTS}
         vowels = pd.Series(self.choice.vowels_of(piece["vowel"].to_numpy()), piece.index, object)
         labels = piece[list(CELL_DIMS)].assign(vowel=vowels)
-        return _Rows(labels, counts, np.where(huge, 0, lpcc).astype(np.float32))
+        return _Rows(labels, np.where(huge, 0, lpcc).astype(np.float32), **counts)
 
-    def read_again(self, place: Place, axes: Axes) -> Tokens:
+    def read_again(self, place: Place, axes: Axes) -> CellTokens:
         if self.reader.path.stat().st_mtime_ns != self.modified:
             raise PcdcubeError(f"{self.reader.path} has changed since it was checked. Try again.")
         faults = RowFaults(self.reader.path)
@@ -212,11 +228,11 @@ def _counts(piece: pd.DataFrame, name: str, needed: np.ndarray, faults: RowFault
         return np.full(len(piece), least, np.int32)
     values = numbers(piece, [name], allow_blank=True, faults=faults)[:, 0]
     values[np.isnan(values) & (least == 0)] = 0
-    sound = (values >= least) & (values <= MAX_COUNT) & (values == np.round(values))
-    for row, text in piece[name][needed & ~sound & ~np.isinf(values)].items():
+    valid = (values >= least) & (values <= MAX_COUNT) & (values == np.round(values))
+    for row, text in piece[name][needed & ~valid & ~np.isinf(values)].items():
         shown = str(text).strip() or "empty"
         faults.add(row, f"{name} is {shown}; expected a whole number, {least} to {MAX_COUNT:,}.")
-    return np.where(sound, values, least).astype(np.int32)
+    return np.where(valid, values, least).astype(np.int32)
 
 
 class _Scan:
@@ -226,7 +242,7 @@ class _Scan:
         self.settings, self.marks = settings, marks
         self.census = LabelCensus()
         others = [name for name in table.reader.columns if not re.fullmatch(r"c\d+", name)]
-        self.facts = SpeakerFacts(name for name in others if name not in ("file", "start", "end"))
+        self.facts = SpeakerFacts([name for name in others if name not in _NOT_FACTS])
         self.labels: set[str] = set()
         self.unmatched: Counter[str] = Counter()
         self.excluded: list[pd.DataFrame] = []
@@ -241,10 +257,10 @@ class _Scan:
         columns.note_gaps()
         faults.refuse()
 
-    def batches(self, axes: Axes) -> list[Batch]:
+    def batches(self, axes: Axes) -> list[PendingTokens]:
         shared = delayed(axes, traverse=False)
         return [
-            Batch(
+            PendingTokens(
                 delayed(rows.tokens(axes), traverse=False)
                 if isinstance(rows, _Rows)
                 else delayed(partial(self._table.read_again, rows))(shared),

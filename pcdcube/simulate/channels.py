@@ -12,10 +12,10 @@ import soundfile
 import soxr
 import xxhash
 
+from pcdcube.bands import TELEPHONE_BAND
 from pcdcube.errors import PcdcubeError, listing
 
 TELEPHONE_RATE = 8000
-TELEPHONE_BAND = (300, 3400)
 
 _BLOCK = 2**18
 _NOISE = re.compile(r"noise:(-?\d{1,2}(?:\.\d+)?)")
@@ -36,7 +36,8 @@ def parse_channels(simulate: str | Sequence[str], sample_rate: int) -> tuple[str
                 f"Cannot simulate {step!r}; choose from {listing(_STEPS)} and noise:SNR, in dB. "
                 "Join steps with +, as in noise:15+gsm."
             )
-        if step in _STEPS and sample_rate > (top := _STEPS[step][0][-1]):
+        rates, _ = _STEPS.get(step, ([sample_rate], None))
+        if sample_rate > (top := max(rates)):
             raise PcdcubeError(
                 f"The {step} channel runs at {top} Hz, so at an analysis rate of {sample_rate} Hz "
                 f"its upper bands would hold nothing. Use --sample-rate {top}."

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from pcdcube.corpus.annotation.textgrid import write_textgrid
 from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.simulate.cube import FORMANT_BANDWIDTHS, VOWEL_FORMANTS
-from pcdcube.simulate.speech import CONSONANTS, NO_CONSONANT, Recording, Syllable, speak
+from pcdcube.simulate.speech import CONSONANTS, NO_CONSONANT, Syllable, Utterance, speak
+from pcdcube.textgrid import Interval, write_textgrid
 
-Labels = Literal["times", "textgrids", "lists"]
+LabelStyle = Literal["times", "textgrids", "lists"]
 Voices = Literal["low", "high", "mixed"]
 
 SAMPLE_RATES = (8000, 48000)
@@ -80,7 +80,7 @@ def simulate_corpus(
     vowels: Sequence[str] = tuple(VOWEL_FORMANTS),
     contexts: Sequence[str] | int = 3,
     voices: Voices = "low",
-    labels: Labels = "times",
+    labels: LabelStyle = "times",
     sample_rate: int = 16000,
     speaker_effect: float = 1.0,
     speaker_formant: int | None = None,
@@ -128,13 +128,13 @@ def simulate_corpus(
     for number in range(1, speakers + 1):
         high = voices == "high" or (voices == "mixed" and number % 2 == 0)
         facts = {"channel": "mic", "sex": "F" if high else "M", "synthetic": "yes"}
-        for session, repeat, recording in _record(
+        for session, repeat, utterance in _record(
             design, high, np.random.default_rng([seed, number])
         ):
             file = f"audio/s{number}_{session}_{repeat}.wav"
-            soundfile.write(folder / file, recording.samples, sample_rate, subtype="PCM_16")
+            soundfile.write(folder / file, utterance.samples, sample_rate, subtype="PCM_16")
             row = {"file": file, "speaker": f"s{number}", "session": session, "repeat": repeat}
-            rows += [row | facts | said for said in _label(folder, file, recording, design, labels)]
+            rows += [row | facts | said for said in _label(folder, file, utterance, design, labels)]
     pd.DataFrame(rows).to_csv(folder / "manifest.csv", index=False)
     return folder / "manifest.csv"
 
@@ -163,7 +163,7 @@ def _check(design: _Design, speakers: int) -> None:
 
 def _record(
     design: _Design, high: bool, rng: np.random.Generator
-) -> Iterator[tuple[int, int, Recording]]:
+) -> Iterator[tuple[int, int, Utterance]]:
     """Yield each session and repeat of one speaker."""
     speaker = _speaker(design, high, rng)
     for session in range(1, design.sessions + 1):
@@ -177,7 +177,7 @@ def _record(
             samples, times = speak(syllables, voice.glottal_corner, design.sample_rate, rng)
             heard = np.convolve(samples, microphone)[: len(samples)]
             heard += 0.015 * (rng.random(len(heard), np.float32) - 0.5)  # 47 dB below the vowels
-            yield session, repeat, Recording(heard * (0.7 / np.abs(heard).max()), times)
+            yield session, repeat, Utterance(heard * (0.7 / np.abs(heard).max()), times)
 
 
 def _speaker(design: _Design, high: bool, rng: np.random.Generator) -> _Voice:
@@ -205,20 +205,20 @@ def _syllable(voice: _Voice, vowel: int, context: str, rng: np.random.Generator)
 
 
 def _label(
-    folder: Path, file: str, recording: Recording, design: _Design, labels: Labels
+    folder: Path, file: str, utterance: Utterance, design: _Design, labels: LabelStyle
 ) -> list[dict[str, Any]]:
     """Return the manifest's columns on the vowels of one recording, writing its TextGrid if any."""
     contexts, vowels = zip(*product(design.contexts, design.vowels), strict=True)
     if labels == "lists":
         return [{"vowel": " ".join(vowels), "context": " ".join(contexts)}]
-    tokens = list(zip(contexts, vowels, recording.times.round(6).tolist(), strict=True))
+    tokens = list(zip(contexts, vowels, utterance.times.round(6).tolist(), strict=True))
     if labels == "times":
         return [
             {"vowel": vowel, "context": context, "start": start, "end": end}
             for context, vowel, (_, start, end) in tokens
         ]
-    phones = [(start, end, vowel) for _, vowel, (_, start, end) in tokens]
-    phones += [(lead, start, c) for c, _, (lead, start, _) in tokens if c != NO_CONSONANT]
+    phones = [Interval(start, end, vowel) for _, vowel, (_, start, end) in tokens]
+    phones += [Interval(lead, start, c) for c, _, (lead, start, _) in tokens if c != NO_CONSONANT]
     grid = Path(file).with_suffix(".TextGrid")
-    write_textgrid(folder / grid, {"phones": phones}, len(recording.samples) / design.sample_rate)
+    write_textgrid(folder / grid, {"phones": phones}, len(utterance.samples) / design.sample_rate)
     return [{"labels": grid.as_posix()}]

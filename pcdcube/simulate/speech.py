@@ -47,7 +47,7 @@ class Syllable(NamedTuple):
     loudness: float
 
 
-class Recording(NamedTuple):
+class Utterance(NamedTuple):
     """Samples, and for each syllable the start of its consonant and both ends of its vowel."""
 
     samples: np.ndarray
@@ -76,13 +76,14 @@ class _Controls(NamedTuple):
 
 def speak(
     syllables: Sequence[Syllable], glottal_corner: float, sample_rate: int, rng: np.random.Generator
-) -> Recording:
+) -> Utterance:
     """Speak syllables with pauses between them, after a breath. Vowels have an RMS of about 1.
 
     The glottal flow falls by 12 dB an octave above `glottal_corner`, in Hz.
     """
     pause, breath = round(_PAUSE / _STEP), round(_BREATH / _STEP)
-    consonants = np.array([syllable.consonant[:3] for syllable in syllables])
+    onsets = [syllable.consonant for syllable in syllables]
+    consonants = np.array([(onset.voice_bar, onset.hiss, onset.aspiration) for onset in onsets])
     durations = [syllable.duration for syllable in syllables]
     pauses = _PAUSE * rng.uniform(0.8, 1.6, (len(syllables), 2))
     lengths = np.rint(np.c_[pauses[:, 0], consonants, durations, pauses[:, 1]] / _STEP).astype(int)
@@ -92,7 +93,7 @@ def speak(
     width = round(_STEP * sample_rate)
     marks = lengths.cumsum().reshape(lengths.shape)[:, [0, 3, 4]]
     samples = _synthesise(controls, glottal_corner, sample_rate, width, rng)
-    return Recording(samples, marks * width / sample_rate)
+    return Utterance(samples, marks * width / sample_rate)
 
 
 def _controls(syllable: Syllable, lengths: np.ndarray) -> _Controls:
@@ -134,8 +135,8 @@ def _formant_tracks(syllable: Syllable, elapsed: np.ndarray) -> np.ndarray:
     """Move F1 and F2 from the consonant's place to the vowel's, which they never quite reach."""
     tracks = np.tile(syllable.formants, (len(elapsed), 1))
     if (locus := syllable.consonant.f2_locus) is not None:
-        pull = 0.05 + 0.35 * np.exp(-elapsed / _TRANSITION)
-        tracks[:, :2] += pull * ((250, locus) - syllable.formants[:2])
+        coarticulation = 0.05 + 0.35 * np.exp(-elapsed / _TRANSITION)
+        tracks[:, :2] += coarticulation * ((250, locus) - syllable.formants[:2])
     return tracks
 
 

@@ -65,17 +65,7 @@ class TableReader:
     @classmethod
     def open(cls, path: str | Path, required: Sequence[str] = ()) -> "TableReader":
         """Find the one sheet or separator, and the row, that give the required columns."""
-        path = Path(path).expanduser()
-        encoding = None if is_workbook(path) else encoding_of(path)
-        tops = _text_tops(path, encoding) if encoding else _sheet_tops(path)
-        rows = [
-            cls(path, tuple(map(_column_name, row)), number, layout, encoding)
-            for layout, top in tops.items()
-            for number, row in enumerate(top, 1)
-            if any(map(str.strip, row))
-        ]
-        if not rows:
-            raise PcdcubeError(f"{path} is empty.")
+        rows = cls._top_rows(Path(path).expanduser())
         best = max(rows, key=lambda row: row._fit(required))
         if missing := [name for name in required if name not in best.header]:
             raise PcdcubeError(
@@ -84,7 +74,7 @@ class TableReader:
                 f"The header must name {listing(required)}."
             )
         sheets = {row.layout for row in rows if set(required) <= set(row.header)}
-        if required and not encoding and len(sheets) > 1:
+        if required and not best.encoding and len(sheets) > 1:
             raise PcdcubeError(
                 f"{path} has such a table on each of the sheets {listing(sorted(sheets))}. "
                 "Put all rows on one sheet, or save the right sheet as its own file."
@@ -92,6 +82,26 @@ class TableReader:
         if twice := sorted({name for name in best.columns if best.header.count(name) > 1}):
             raise PcdcubeError(f"{path} has more than one column {listing(twice)}. Keep one.")
         return best
+
+    @classmethod
+    def columns_of(cls, path: Path, likely: Sequence[str]) -> list[str]:
+        """Name the columns of the row that holds most of the `likely` ones, requiring none."""
+        return max(cls._top_rows(path), key=lambda row: row._fit(likely)).columns
+
+    @classmethod
+    def _top_rows(cls, path: Path) -> list["TableReader"]:
+        """Try each row at the top as the header, on each sheet or with each separator."""
+        encoding = None if is_workbook(path) else encoding_of(path)
+        tops = _text_tops(path, encoding) if encoding else read_sheets(path)
+        rows = [
+            cls(path, tuple(map(_column_name, row)), number, layout, encoding)
+            for layout, top in tops.items()
+            for number, row in enumerate(islice(top, MAX_TITLE_ROWS), 1)
+            if any(map(str.strip, row))
+        ]
+        if not rows:
+            raise PcdcubeError(f"{path} is empty.")
+        return rows
 
     @property
     def columns(self) -> list[str]:
@@ -144,11 +154,11 @@ class TableReader:
                 if start:
                     file.seek(start.position)
                 else:
-                    list(islice(_split(rest, self.layout), self.header_row))
+                    list(islice(_split(rest, self.layout, strict=False), self.header_row))
                 while (place := Place(first, file.tell())) and (lines := self._batch(rest)):
                     piece = self._regular_frame(lines, first, numeric)
                     if piece is None:
-                        rows = self._batch(_split(chain(lines, rest), self.layout))
+                        rows = self._batch(_split(chain(lines, rest), self.layout, strict=True))
                         piece = self._frame(rows, first, numeric)
                     yield place, piece
                     first += len(lines)
@@ -161,7 +171,10 @@ class TableReader:
     def _regular_frame(
         self, lines: list[str], first: int, numeric: Sequence[str]
     ) -> pd.DataFrame | None:
-        """Parse lines at the speed of C, if each is one whole row with sound numbers."""
+        """Parse with pandas, if each line is one whole row with sound numbers.
+
+        Only `csv` can name a ragged row, but alone it makes an import three times as slow.
+        """
         text, gaps = "".join(lines), len(self.header) - 1
         whole = lines[0].count(self.layout) == gaps and text.count(self.layout) == gaps * len(lines)
         floats = [at for at, name in enumerate(self.header) if name in numeric]
@@ -235,32 +248,15 @@ def _column_name(cell: str) -> str:
     return re.sub(r"\s+", "_", re.sub(r"[(\[](s|sec|hz)[)\]]\s*$", "", name).strip())
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """Split lines into cells, noticing an unclosed quote, which would swallow the later rows."""
-    ended = False
-
-    def watched() -> Iterator[str]:
-        nonlocal ended
-        yield from lines
-        ended = True
-
-    for row in csv.reader(watched(), delimiter=separator, skipinitialspace=True):
-        if ended:
-            raise csv.Error("the file ends inside a quoted cell")
-        yield row
+def _split(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Row]:
+    """Split lines into cells. Unless `strict`, a stray quotation mark swallows the later rows."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _text_tops(path: Path, encoding: str) -> dict[str, list[Row]]:
     with path.open(encoding=encoding, newline="") as file:
         try:
             lines = [file.readline(2**16) for _ in range(MAX_TITLE_ROWS)]
-            return {
-                separator: list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-                for separator in _SEPARATORS
-            }
+            return {mark: list(_split(lines, mark, strict=False)) for mark in _SEPARATORS}
         except (csv.Error, UnicodeError):
             raise PcdcubeError(f"{path} is not a table. Save it as CSV or xlsx.") from None
-
-
-def _sheet_tops(path: Path) -> dict[str, list[Row]]:
-    return {name: list(islice(rows, MAX_TITLE_ROWS)) for name, rows in read_sheets(path).items()}

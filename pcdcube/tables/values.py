@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ import pandas as pd
 from pcdcube.errors import PcdcubeError
 
 _SHOWN_FAULTS = 40
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BLANKS = {"", "na", "nan", "n/a", "#n/a", "--undefined--"}
 
@@ -30,11 +28,6 @@ class RowFaults:
         self._first.append((int(row), cause))
         if len(self._first) > 100 * _SHOWN_FAULTS:
             self._first = sorted(self._first)[:_SHOWN_FAULTS]
-
-    def add_all(self, rows: Iterable[int], cause: str) -> None:
-        """Note the same fault in several rows."""
-        for row in rows:
-            self.add(row, cause)
 
     def refuse(self) -> None:
         """Raise a PcdcubeError if any fault was noted."""
@@ -62,15 +55,11 @@ def numbers(
     >>> numbers(pd.DataFrame({"lo": ["0,5", "1e3"]}), ["lo"]).tolist()
     [[0.5], [1000.0]]
     """
-    chosen = table[list(columns)]
-    parsed = list(chosen.select_dtypes(float))
-    if len(parsed) == len(columns) and np.isfinite(values := chosen.to_numpy(copy=True)).all():
-        return values
     found = faults or RowFaults(table.attrs.get("path", "The table"))
-    cells = chosen.astype(dict.fromkeys(parsed, str)).to_numpy(object, na_value="")
-    values = np.column_stack([_parse_column(column) for column in cells.T])
+    cells = [table[name].to_numpy() for name in columns]
+    values = np.column_stack([x if x.dtype == float else list(map(_number, x)) for x in cells])
     for row, column in np.argwhere(np.isinf(values) if allow_blank else ~np.isfinite(values)):
-        text = cells[row, column].strip()
+        text = cells[column][row].strip()
         shown = repr(text[:40]) if text else "empty"
         found.add(table.index[row], f"{columns[column]} is {shown}; expected a number.")
         values[row, column] = np.inf
@@ -78,7 +67,7 @@ def numbers(
         for row, column in _ambiguous_commas(cells):
             found.add(
                 table.index[row],
-                f"{columns[column]} is {cells[row, column]!r}, whose comma may mark decimals or "
+                f"{columns[column]} is {cells[column][row]!r}, whose comma may mark decimals or "
                 "thousands. Write it with a decimal point and no grouping.",
             )
     if faults is None:
@@ -86,32 +75,22 @@ def numbers(
     return values
 
 
-def _parse_column(cells: np.ndarray) -> np.ndarray:
-    """Return numbers, with NaN for a blank and infinity for anything else."""
-    text = "\0".join(cells)
-    # float() reads 1_0 as ten.
-    if "_" not in text:
-        with suppress(ValueError):
-            plain = np.array(text.replace(",", ".").split("\0"), object) if "," in text else cells
-            return plain.astype(np.float64).reshape(len(cells))
-    return np.array([_parse(cell) for cell in cells], np.float64)
+def _number(cell: str) -> float:
+    """Read one cell, giving NaN for a blank and infinity for anything but a number."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".")
+    try:
+        return np.inf if "_" in text else float(text)  # float() reads 1_0 as ten
+    except ValueError:
+        return np.nan if text.strip().lower() in _BLANKS else np.inf
 
 
-def _parse(cell: str) -> float:
-    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
-    if _NUMBER.fullmatch(text):
-        return float(text.replace(",", "."))
-    return np.nan if text.lower() in _BLANKS else np.inf
-
-
-def _ambiguous_commas(cells: np.ndarray) -> list[tuple[int, int]]:
+def _ambiguous_commas(columns: Sequence[np.ndarray]) -> list[tuple[int, int]]:
     """Locate numbers like 1,900, unless another number shows that commas mark decimals."""
-    if "," not in "".join(cells.ravel()):
-        return []
-    places = []
-    for (row, column), cell in np.ndenumerate(cells):
-        if _GROUPED.fullmatch(cell.strip()):
-            places.append((row, column))
-        elif "," in cell:
-            return []
-    return places
+    commas = {
+        (row, column): cell.strip()
+        for column, cells in enumerate(columns)
+        if cells.dtype != float and "," in "".join(cells)
+        for row, cell in enumerate(cells)
+        if "," in cell
+    }
+    return list(commas) if all(map(_GROUPED.fullmatch, commas.values())) else []

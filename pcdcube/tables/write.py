@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,8 @@ _FORMULA = re.compile(r"['\s]*[=+\-@]")
 def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path) -> None:
     """Write a table, or its pieces in turn, as xlsx, TSV or else CSV, by the path's suffix.
 
-    The index is left out, and the file appears whole or not at all. In CSV and TSV, text that a
-    spreadsheet would run as a formula gets a leading apostrophe, which `read_table` removes.
+    The index is left out. In CSV and TSV, text that a spreadsheet would run as a formula gets a
+    leading apostrophe, which `read_table` removes. Take `path` from `store.files.atomic_file`.
 
     >>> write_table(pd.DataFrame({"speaker": ["=1+1"], "c1": [-0.5]}), "t.csv")
     >>> Path("t.csv").read_text().split()
@@ -30,14 +29,10 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path) 
     """
     path = Path(path)
     pieces = iter([table] if isinstance(table, pd.DataFrame) else table)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        if path.suffix.lower() == ".xlsx":
-            _write_workbook(pieces, draft)
-        else:
-            _write_text(pieces, draft, "\t" if path.suffix.lower() == ".tsv" else ",")
-        draft.replace(path)
+    if path.suffix.lower() == ".xlsx":
+        _write_workbook(pieces, path)
+    else:
+        _write_text(pieces, path, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 
 def unescape_formula(text: str) -> str:

@@ -7,7 +7,7 @@ import soundfile
 import xarray as xr
 
 import pcdcube as pc
-from pcdcube.corpus.annotation.textgrid import read_textgrid
+from pcdcube.textgrid import read_textgrid
 
 
 @pytest.fixture

@@ -20,6 +20,13 @@ def imported(tmp_path):
     return run
 
 
+def assert_imported(found, cube):
+    assert not found.n_excluded.any()
+    xr.testing.assert_equal(
+        found.drop_vars("n_excluded"), cube.drop_vars("n_excluded", errors="ignore")
+    )
+
+
 def test_rows_of_a_cell_are_weighted_by_their_tokens(imported):
     cube = imported(
         "speaker,vowel,N Tokens,n_frames,c0,c1\ns,a,3,30,9,1\ns,a,1,5,9,5\nt,i,1,7,9,2\n"
@@ -96,7 +103,7 @@ def test_an_export_imports_back_unchanged(tmp_path, suffix):
     cube = cube.assign_coords(speaker=names, sex=("speaker", dimensions.label_array("FMMF")))
     cube["n_tokens"] *= 3
     pc.export(cube, tmp_path / f"t.{suffix}")
-    xr.testing.assert_equal(pc.import_table(tmp_path / f"t.{suffix}", sample_rate=8000), cube)
+    assert_imported(pc.import_table(tmp_path / f"t.{suffix}", sample_rate=8000), cube)
 
 
 def test_tasks_read_a_long_shuffled_table_again(tmp_path, monkeypatch):
@@ -109,7 +116,7 @@ def test_tasks_read_a_long_shuffled_table_again(tmp_path, monkeypatch):
     table.to_csv(tmp_path / "t.csv", index=False)
     lazy = pc.import_table(tmp_path / "t.csv", sample_rate=8000)
     assert lazy.lpcc.data.numblocks[0] == 4
-    xr.testing.assert_equal(lazy.compute(), cube)
+    assert_imported(lazy.compute(), cube)
     table[::-1].to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(pc.PcdcubeError, match="has changed"):
         lazy.compute()
@@ -154,3 +161,37 @@ def test_a_table_cannot_state_two_or_unsound_things_of_itself(imported, column, 
 def test_speaker_facts_have_a_long_name(imported, tmp_path):
     pc.save(imported("speaker,vowel,c1,Home town\ns,a,1,Leeds\n"), tmp_path / "c.zarr")
     assert pc.open_cube(tmp_path / "c.zarr").home_town.long_name == "home town"
+
+
+@pytest.mark.parametrize(
+    ("column", "name"),
+    [("share", "share"), ("flag", "flag"), ("Validation", "validation"), ("Age (y/m)", "age_y_m")],
+)
+def test_a_column_is_kept_as_a_fact_under_any_free_name(imported, tmp_path, column, name):
+    pc.save(imported(f"speaker,vowel,c1,{column}\ns,a,1,x\nt,a,2,y\n"), tmp_path / "c.zarr")
+    assert pc.open_cube(tmp_path / "c.zarr")[name].values.tolist() == ["x", "y"]
+
+
+@pytest.mark.parametrize("name", ["side", "fold", "term", "coef", "#"])
+def test_a_fact_whose_name_is_taken_is_refused_by_name(imported, tmp_path, name):
+    with pytest.raises(pc.PcdcubeError, match=f"column '{name}' has one value.*Rename"):
+        imported(f"speaker,vowel,c1,{name}\ns,a,1,x\n")
+    (tmp_path / "s.csv").write_text(f"speaker,{name}\ns,x\n")
+    with pytest.raises(pc.PcdcubeError, match=f"column '{name}'"):
+        imported("speaker,vowel,c1\ns,a,1\n", speakers=tmp_path / "s.csv")
+    varying = imported(f"speaker,vowel,c1,{name}\ns,a,1,x\ns,i,1,y\n")
+    assert dimensions.speaker_facts(varying) == []
+
+
+def test_an_exclusion_counts_under_its_numbered_session(imported):
+    text = "speaker,session,vowel,c1\ns,april,a,1\ns,may,a,2\ns,may,a,\n"
+    assert imported(text, number_sessions=True).n_excluded.values.ravel().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("Title\nvowel;C1;C1\na;1;2\n", True), ("file,speaker,context\na.wav,c1,c1\n", False)],
+)
+def test_only_the_header_tells_cepstra_from_a_manifest(tmp_path, text, expected):
+    (tmp_path / "t.csv").write_text(text)
+    assert lpcc_table.holds_cepstra(tmp_path / "t.csv") == expected

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pcdcube import PcdcubeError
 from pcdcube.labels import clean_label
+from pcdcube.store.files import atomic_file
 from pcdcube.tables import TableReader, numbers, read_table, read_text, write_table
 
 CLEAN = "speaker,vowel,start\n007,ø,0.25\nNA,ã,1.5\n7,a,2\n"
@@ -85,6 +86,7 @@ def test_a_workbook_gives_cells_as_they_show_and_the_sheets_row_numbers(tmp_path
         ("speaker,c1\na,1\nb,0,5\n", "row 3: 3 cells under a header of 2"),
         ("speaker,c1,\na,1,\nb,0,5,\n", "row 3: 4 cells under a header of 3"),
         ('speaker,c1\na,1\n"b,2\nc,3\n', "unclosed quotation mark"),
+        ('speaker,vowel,c1\ns,"a,1\ns,"e,2\n', "unclosed quotation mark"),  # SAMPA's stress mark
         (bytes(range(256)) * 9, "not text|not a table|no column"),
     ],
 )
@@ -155,8 +157,8 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         raise PcdcubeError("stop")
 
     (tmp_path / "t.xlsx").write_text("old")
-    with pytest.raises(PcdcubeError):
-        write_table(pieces(), tmp_path / "t.xlsx")
+    with pytest.raises(PcdcubeError), atomic_file(tmp_path / "t.xlsx", overwrite=True) as aside:
+        write_table(pieces(), aside)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

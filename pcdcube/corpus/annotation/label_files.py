@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-from pcdcube.corpus.annotation.textgrid import Interval, Tier, read_textgrid
+from pcdcube.corpus.annotation.elan import read_elan
 from pcdcube.corpus.sound.audio import Header
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import clean_label
 from pcdcube.tables import read_text
+from pcdcube.textgrid import Interval, Tier, read_textgrid
 
 #: The suffixes of label files, the most telling first.
 LABEL_SUFFIXES = (".textgrid", ".eaf", ".phn", ".lab", ".txt")
@@ -37,20 +37,19 @@ def read_labels(path: Path, audio: Header, tier: str = "") -> list[Interval]:
     if suffix == ".textgrid":
         intervals = _choose_tier(read_textgrid(path), tier, path)
     elif suffix == ".eaf":
-        intervals = _choose_tier(_read_elan(path), tier, path)
+        intervals = _choose_tier(read_elan(path), tier, path)
     else:
         intervals = _read_lines(path, audio)
     for start, end, label in intervals:
         if not (math.isfinite(start + end) and start <= end):
             raise PcdcubeError(f"{path} has {label!r} from {start:g} s to {end:g} s. Correct it.")
-    cleaned = {label: clean_label(label) for label in {interval[2] for interval in intervals}}
-    return sorted((start, end, cleaned[label]) for start, end, label in intervals)
+    cleaned = {label: clean_label(label) for label in {interval.label for interval in intervals}}
+    return sorted(Interval(start, end, cleaned[label]) for start, end, label in intervals)
 
 
-def labels_beside(recording: Path, neighbours: Iterable[Path]) -> Path | None:
-    """Find a recording's label file among its neighbours. A bare transcript is passed over."""
-    stems = (recording.stem.lower(), recording.name.lower())
-    namesakes = {path.suffix.lower(): path for path in neighbours if path.stem.lower() in stems}
+def best_label_file(files: Iterable[Path]) -> Path | None:
+    """Choose among files that are named after a recording. A bare transcript is passed over."""
+    namesakes = {path.suffix.lower(): path for path in files}
     for suffix in LABEL_SUFFIXES:
         path = namesakes.get(suffix)
         if path and (suffix not in (".lab", ".txt") or _has_phone_times(path)):
@@ -86,43 +85,6 @@ def _choose_tier(tiers: list[Tier], wanted: str, path: Path) -> list[Interval]:
     )
 
 
-def _read_elan(path: Path) -> list[Tier]:
-    from pympi.Elan import Eaf
-
-    try:
-        document = Eaf(str(path), suppress_version_warning=True)
-        return [Tier(name, _elan_intervals(document, name)) for name in document.get_tier_names()]
-    except Exception as error:  # pympi raises bare Exceptions
-        raise PcdcubeError(f"{path} is not a sound ELAN file: {error}") from None
-
-
-def _elan_intervals(document: Any, tier: str) -> list[Interval] | None:
-    aligned, referring = document.tiers[tier][:2]
-    labels = {key: entry[2] for key, entry in aligned.items()}
-    labels |= {key: entry[1] for key, entry in referring.items()}
-    spans = [_elan_span(document, key) for key in labels]
-    # Symbolic subdivisions all have their parent's times, and unaligned slots have none.
-    if len(set(spans)) < len(spans) or any(None in span for span in spans):
-        return None
-    media = document.media_descriptors
-    sound: dict[str, str] = next(
-        (item for item in media if "audio" in item.get("MIME_TYPE", "")), {}
-    )
-    origin = int(sound.get("TIME_ORIGIN", 0))
-    return [
-        ((start + origin) / 1000, (end + origin) / 1000, label or "")
-        for (start, end), label in zip(spans, labels.values(), strict=True)
-    ]
-
-
-def _elan_span(document: Any, key: str) -> tuple[Any, Any]:
-    """Follow references to an annotation with times. pympi's own walk fails on nested tiers."""
-    aligned, referring = document.tiers[document.annotations[key]][:2]
-    if key in referring:
-        return _elan_span(document, referring[key][0])
-    return document.timeslots[aligned[key][0]], document.timeslots[aligned[key][1]]
-
-
 def _lines(path: Path) -> list[tuple[int, str]]:
     """Number the lines that say something. Audacity starts a frequency range with a backslash."""
     numbered = enumerate(read_text(path).splitlines(), 1)
@@ -134,16 +96,16 @@ def _read_lines(path: Path, audio: Header) -> list[Interval]:
     texts = [text for _, text in lines]
     if "#" in texts:
         rows = _fields(lines[texts.index("#") + 1 :], _ESPS_LINE, "end, colour and label", path)
-        ends = [_number(row[0]) for row in rows]
-        return list(zip([0.0, *ends], ends, [row[2] for row in rows], strict=False))
+        ends, labels = [_number(end) for end, _, _ in rows], [label for _, _, label in rows]
+        return list(map(Interval, [0.0, *ends], ends, labels))
     rows = _fields(lines, _TIMED_LINE, "start, end and label", path)
-    if len(rows) > 1 and len({row[1] for row in rows}) == 1 and rows[0][1].isdecimal():
+    starts, stops, names = zip(*rows, strict=True)
+    if len(stops) > 1 and len(set(stops)) == 1 and stops[0].isdecimal():
         raise PcdcubeError(f"{path} looks like ESPS end times, but lacks the line '#' above them.")
-    spans = [(_number(start), _number(end)) for start, end, _ in rows]
-    whole = all(row[0].isdecimal() and row[1].isdecimal() for row in rows)
-    unit = _whole_number_unit(path, spans, audio) if whole else 1
+    spans = list(zip(map(_number, starts), map(_number, stops), strict=True))
+    unit = _whole_number_unit(path, spans, audio) if all(map(str.isdecimal, starts + stops)) else 1
     label = str if path.suffix.lower() == ".txt" else _htk_phone
-    return [(a / unit, b / unit, label(row[2])) for (a, b), row in zip(spans, rows, strict=True)]
+    return [Interval(a / unit, b / unit, label(x)) for (a, b), x in zip(spans, names, strict=True)]
 
 
 def _fields(

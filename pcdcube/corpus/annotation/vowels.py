@@ -99,14 +99,14 @@ class VowelChoice:
 
     def vowel_of(self, label: str) -> str:
         """Return the vowel that a label stands for, or empty text if it is not kept."""
-        plain = without_stress(label)
-        mapped = self.label_map.get(label) or self.label_map.get(plain)
+        bare = without_stress(label)
+        mapped = self.label_map.get(label) or self.label_map.get(bare)
         if self.names:
-            options = [mapped] if mapped else [label, plain]
+            options = [mapped] if mapped else [label, bare]
             return next((option for option in options if option in self.names), "")
         if mapped or not self.preset:
             return mapped or label
-        return plain if _PRESETS[self.preset].fullmatch(unicodedata.normalize("NFD", plain)) else ""
+        return bare if _PRESETS[self.preset].fullmatch(unicodedata.normalize("NFD", bare)) else ""
 
     def vowels_of(self, labels: np.ndarray) -> np.ndarray:
         """Apply `vowel_of` to an array of labels."""
@@ -152,9 +152,7 @@ def _read_label_map(label_map: LabelMap) -> dict[str, str]:
         entries = list(table[["label", "vowel"]].itertuples(name=None))
     else:
         pairs = [pair.rpartition("=") for pair in str(label_map).split(",") if pair.strip()]
-        entries = [
-            (n, clean_label(pair[0]), clean_label(pair[2])) for n, pair in enumerate(pairs, 1)
-        ]
+        entries = [(n, clean_label(a), clean_label(b)) for n, (a, _, b) in enumerate(pairs, 1)]
     faults = RowFaults(f"The label map {label_map}")
     mapping: dict[str, str] = {}
     for row, label, vowel in entries:

@@ -20,7 +20,7 @@ MAX_CELLS_PER_TOKEN = 1_000
 SMALL_CUBE_CELLS = 10_000_000
 
 #: The labels of some tokens: an array of text for each of the six dimensions.
-Labels: TypeAlias = Mapping[str, np.ndarray] | pd.DataFrame
+TokenLabels: TypeAlias = Mapping[str, np.ndarray] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Axes:
         """Return the position of each label along a dimension."""
         return pd.Index(self.labels[dim], object).get_indexer(pd.Index(labels, object))
 
-    def sessions(self, tokens: Labels) -> np.ndarray:
-        """Return each token's session as the cube labels it."""
+    def sessions(self, tokens: TokenLabels) -> np.ndarray:
+        """Return each token's session as the cube labels it; one that it lacks keeps its name."""
         if not self.session_numbers:
             return np.asarray(tokens["session"])
         pairs = zip(tokens["speaker"], tokens["session"], strict=True)
-        return np.array([self.session_numbers[pair] for pair in pairs], object)
+        return np.array([self.session_numbers.get((x, name), name) for x, name in pairs], object)
 
-    def cells(self, tokens: Labels) -> np.ndarray:
+    def cells(self, tokens: TokenLabels) -> np.ndarray:
         """Return the flat index of each token's cell."""
         labels = {dim: tokens[dim] for dim in CELL_DIMS} | {"session": self.sessions(tokens)}
         return np.ravel_multi_index([self.positions(*item) for item in labels.items()], self.shape)
@@ -70,7 +70,7 @@ class LabelCensus:
         self._labels: dict[str, set[str]] = {dim: set() for dim in CELL_DIMS}
         self._sessions: dict[str, set[str]] = defaultdict(set)
 
-    def add(self, tokens: Labels) -> None:
+    def add(self, tokens: TokenLabels) -> None:
         """Count these tokens in."""
         columns = {dim: np.asarray(tokens[dim]) for dim in CELL_DIMS}
         self.tokens += len(columns["speaker"])

@@ -1,22 +1,17 @@
-"""The columns that manifests and LPCC tables share: labels, and facts about speakers."""
+"""The columns that label a token, in manifests and LPCC tables alike."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from pcdcube.errors import PcdcubeError, listing
-from pcdcube.schema.dimensions import CELL_DIMS, DEFAULT_LABELS, label_array
-from pcdcube.schema.kinds import VARIABLES
-from pcdcube.schema.settings import SETTINGS, TABLE_SETTINGS
-from pcdcube.schema.stamps import stamp
-from pcdcube.tables import RowFaults, TableReader, read_table
+from pcdcube.errors import PcdcubeError
+from pcdcube.schema.dimensions import CELL_DIMS, DEFAULT_LABELS
+from pcdcube.tables import RowFaults, TableReader
 
-_RESERVED = {*VARIABLES, *SETTINGS, *TABLE_SETTINGS, "band", "synthetic", "simulated"}
 _DECORATION = re.compile(r"[_.-]?(id|no|nr|num|number|name|label|time)\.?$|_\(?(ms|s|sec)\)?$")
 _SYNONYMS = dict.fromkeys(["begin", "beg", "tmin", "xmin"], "start")
 _SYNONYMS |= dict.fromkeys(["rep", "repetition"], "repeat") | {"textgrid": "labels"}
@@ -65,51 +60,5 @@ class LabelColumns:
     def note_gaps(self) -> None:
         """Note the faults, once every piece is seen."""
         for dim in self._used:
-            for rows in self._blank[dim]:
-                self._faults.add_all(rows, f"{dim} is empty; every row needs one.")
-
-
-class SpeakerFacts:
-    """Finds the columns that hold one value for each speaker, such as sex and age."""
-
-    def __init__(self, columns: Iterable[str]) -> None:
-        self._values: dict[str, dict[str, str]] = {
-            name: {} for name in columns if re.fullmatch(r"\w[\w.-]*", name)
-        }
-        for name in _RESERVED.intersection(self._values):
-            del self._values[name]
-
-    def add(self, piece: pd.DataFrame) -> None:
-        """Take in more rows. A column that varies within a speaker is no fact, and is dropped."""
-        for name, known in list(self._values.items()):
-            pairs = set(zip(piece["speaker"].to_numpy(), piece[name].to_numpy(), strict=True))
-            if any(value and known.setdefault(speaker, value) != value for speaker, value in pairs):
-                del self._values[name]
-
-    def add_table(self, path: str | Path, speakers: Collection[str]) -> None:
-        """Take facts from a table with a row for each speaker. They replace those so named."""
-        table = read_table(path, required=["speaker"])
-        if absent := sorted(set(speakers).difference(table["speaker"])):
-            raise PcdcubeError(
-                f"{path} has no row for the speaker {listing(absent)}; "
-                f"it lists {listing(table['speaker'])}."
-            )
-        facts = SpeakerFacts(table.columns)
-        offered = set(facts._values)
-        facts.add(table)
-        if varying := sorted(offered.difference(facts._values)):
-            repeated = table["speaker"][table["speaker"].duplicated()].unique()
-            raise PcdcubeError(
-                f"{path} gives one speaker more than one {listing(varying)}. "
-                f"Keep one row for each of {listing(repeated)}."
-            )
-        self._values |= facts._values
-
-    def attach(self, cube: xr.Dataset) -> xr.Dataset:
-        """Make each fact a coordinate on `speaker`: text, and empty where it is not known."""
-        coords = {
-            name: ("speaker", label_array(known.get(label, "") for label in cube.speaker.values))
-            for name, known in self._values.items()
-            if known
-        }
-        return stamp(cube.assign_coords(coords), "cube", cube.attrs)
+            for row in chain.from_iterable(self._blank[dim]):
+                self._faults.add(row, f"{dim} is empty; every row needs one.")

@@ -9,6 +9,10 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.settings import TABLE_SETTINGS
 from pcdcube.tables import numbers
 
+#: The columns that say what is not real, and those that state a setting.
+MARK_COLUMNS = ("synthetic", "simulated")
+SETTING_COLUMNS = (*TABLE_SETTINGS, "order")
+
 _YES = ("yes", "y", "true", "1")
 _NO = ("no", "n", "false", "0", "na", "")
 
@@ -55,7 +59,7 @@ def _says_yes(piece: pd.DataFrame, name: str) -> pd.Series:
 def with_stated_settings(settings: Mapping[str, Any], piece: pd.DataFrame) -> dict[str, Any]:
     """Add the settings that a piece states in its columns, refusing a second value of any."""
     known = dict(settings)
-    for name in piece.columns.intersection([*TABLE_SETTINGS, "order"]):
+    for name in piece.columns.intersection(SETTING_COLUMNS):
         for stated in _stated(piece.drop_duplicates(name), name):
             expected = known.setdefault(name, stated)
             if stated != expected and (name == "window" or abs(stated - expected) > 1e-9):

@@ -1,10 +1,8 @@
-"""The settings of the analysis, and the range of each."""
+"""The settings of the analysis, and the range of each. Imports stay light, for the CLI's help."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
-
-import numpy as np
 
 from pcdcube.errors import PcdcubeError
 
@@ -33,7 +31,25 @@ def require_in_range(settings: Mapping[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class Analysis:
-    """How a token becomes a cepstrum. The rate is in Hz, and times are in seconds."""
+    """How a token becomes a cepstrum.
+
+    Parameters
+    ----------
+    sample_rate
+        The rate of the analysis in Hz. Bands reach up to half of it.
+    order
+        The order of the LP model, and the number of coefficients.
+    frame_length
+        In seconds.
+    frame_step
+        In seconds.
+    pre_emphasis
+        The coefficient of the pre-emphasis filter.
+    min_duration
+        Exclude shorter tokens, in seconds.
+    max_duration
+        Exclude longer tokens, in seconds.
+    """
 
     sample_rate: int = 8000
     order: int = 14
@@ -66,13 +82,3 @@ class Analysis:
     def attrs(self) -> dict[str, Any]:
         """The settings as a cube records them."""
         return asdict(self) | {"window": "hamming"}
-
-    def duration_faults(self, spans: np.ndarray) -> np.ndarray:
-        """Give the reason to exclude each token of (start, end), or empty text."""
-        # Rounded, so that 0.29 - 0.26 is 30 ms.
-        durations = np.round(spans[:, 1] - spans[:, 0], 9)
-        shortest = max(self.min_duration, self.frame_length)
-        reasons = np.full(len(spans), "", dtype=object)
-        reasons[durations < shortest] = f"shorter than {shortest * 1000:g} ms"
-        reasons[durations > self.max_duration] = f"longer than {self.max_duration:g} s"
-        return reasons

@@ -23,7 +23,7 @@ from pcdcube.corpus.recordings.build_log import (
     recording_uses,
 )
 from pcdcube.corpus.recordings.manifest import Manifest, read_manifest
-from pcdcube.corpus.recordings.measure import PLANNED, Job, Meter
+from pcdcube.corpus.recordings.measure import PLANNED, RecordingPlan, TokenAnalyser
 from pcdcube.corpus.recordings.survey import Survey, survey
 from pcdcube.corpus.recordings.token_plan import plan_tokens
 from pcdcube.errors import PcdcubeError, listing
@@ -95,11 +95,11 @@ def build(
     analysis = Analysis(
         sample_rate, order, frame_length, frame_step, pre_emphasis, min_duration, max_duration
     )
-    meter = Meter(analysis, parse_channels(simulate, sample_rate), seed, candidates)
+    analyser = TokenAnalyser(analysis, parse_channels(simulate, sample_rate), seed, candidates)
     choice = VowelChoice.parse(vowels, label_map)
     return manifest_cube(
         read_manifest(manifest),
-        meter,
+        analyser,
         choice,
         tier=tier,
         speakers=speakers,
@@ -109,7 +109,7 @@ def build(
 
 def manifest_cube(
     manifest: Manifest,
-    meter: Meter,
+    analyser: TokenAnalyser,
     choice: VowelChoice,
     *,
     tier: str | int | None = None,
@@ -120,30 +120,32 @@ def manifest_cube(
     """Do the work of `build`. Without `each_vowel`, chosen vowels may be missing."""
     if manifest.rows.empty:
         manifest.faults.refuse()
-    found = survey(manifest, meter.analysis.sample_rate, "" if tier is None else clean_label(tier))
-    plan = plan_tokens(manifest, found, choice, meter.analysis, each_vowel=each_vowel)
+    found = survey(
+        manifest, analyser.analysis.sample_rate, "" if tier is None else clean_label(tier)
+    )
+    plan = plan_tokens(manifest, found, choice, analyser.analysis, each_vowel=each_vowel)
     usable = plan.tokens["reason"] == ""
     tokens, excluded = plan.tokens[usable], plan.tokens[~usable]
     if tokens.empty:
         raise nothing_left(manifest.path, excluded["reason"])
-    channels = _simulated_labels(natural_order(plan.tokens["channel"].unique()), meter.simulated)
+    channels = _simulated_labels(natural_order(plan.tokens["channel"].unique()), analyser.simulated)
     copies = [tokens, *(tokens.assign(channel=tokens["channel"].map(new)) for new in channels)]
-    axes = _axes(manifest, copies, excluded, meter.analysis.order, number_sessions)
+    axes = _axes(manifest, copies, excluded, analyser.analysis.order, number_sessions)
     if speakers:
         manifest.facts.add_table(speakers, axes.labels["speaker"])
     cells = np.column_stack([axes.cells(labels) for labels in copies])
-    batches, accounts = _tasks(meter, found, _jobs(tokens, cells, found), axes)
+    batches, accounts = _tasks(analyser, found, _recording_plans(tokens, cells, found), axes)
     files = _files(manifest, found)
     names = files["file"].to_numpy()[excluded["recording"]]
     excluded = excluded.assign(file=names, session=axes.sessions(excluded))
     uses = recording_uses(files.iloc[tokens["recording"]], cells, axes)
     log = BuildLog(manifest.path, uses, excluded, accounts, axes)
-    attrs = meter.analysis.attrs | plan.choice.attrs
+    attrs = analyser.analysis.attrs | plan.choice.attrs
     added = [label for new in channels for label in new.values()]
     attrs |= manifest.marks.attrs(axes.labels["channel"], added)
-    attrs |= {"channel_seed": meter.seed} if added else {}
+    attrs |= {"channel_seed": analyser.seed} if added else {}
     attrs["source_digest"] = source_digest(filter(None, [*manifest.files, speakers]), found.hashes)
-    cube = assemble(batches, axes, attrs, candidates=meter.candidates, checks=[log.checked])
+    cube = assemble(batches, axes, attrs, candidates=analyser.candidates, checks=[log.checked])
     return with_tables(
         log.attach(manifest.facts.attach(cube)),
         sessions=axes.session_table(),
@@ -195,33 +197,37 @@ def _simulated_labels(recorded: list[str], simulated: Sequence[str]) -> list[dic
     return labels
 
 
-def _jobs(tokens: pd.DataFrame, cells: np.ndarray, found: Survey) -> dict[int, Job]:
+def _recording_plans(
+    tokens: pd.DataFrame, cells: np.ndarray, found: Survey
+) -> dict[int, RecordingPlan]:
     """Group the tokens by the position of their recording."""
     planned = np.empty(len(tokens), PLANNED)
     for name in PLANNED.names or ():
         planned[name] = tokens[name]
     return {
-        at: Job(found.recordings[at], planned[own], cells[own])
+        at: RecordingPlan(found.recordings[at], planned[own], cells[own])
         for at, own in tokens.groupby("recording").indices.items()
     }
 
 
 def _tasks(
-    meter: Meter, found: Survey, jobs: Mapping[int, Job], axes: Axes
+    analyser: TokenAnalyser, found: Survey, recordings: Mapping[int, RecordingPlan], axes: Axes
 ) -> tuple[list[PendingTokens], list[Any]]:
     """Make a task of each batch of recordings; return their tokens and their accounts."""
     shared = delayed(axes, traverse=False)
     batches, accounts = [], []
     for positions in found.batches:
-        if own := {at: jobs[at] for at in positions if at in jobs}:
-            task = partial(_measure_batch, meter, list(own.values()))
+        if own := {at: recordings[at] for at in positions if at in recordings}:
+            task = partial(_measure_batch, analyser, list(own.values()))
             tokens, batch_account = delayed(task, nout=2)(shared)
-            cells = np.concatenate([job.cells[:, 0] for job in own.values()])
+            cells = np.concatenate([plan.cells[:, 0] for plan in own.values()])
             batches.append(PendingTokens(tokens, np.unravel_index(cells, axes.shape)[0]))
             accounts.append(batch_account)
     return batches, accounts
 
 
-def _measure_batch(meter: Meter, jobs: list[Job], axes: Axes) -> tuple[CellTokens, Account]:
-    tokens, outcomes, faults = meter.measure(jobs)
+def _measure_batch(
+    analyser: TokenAnalyser, recordings: list[RecordingPlan], axes: Axes
+) -> tuple[CellTokens, Account]:
+    tokens, outcomes, faults = analyser.measure(recordings)
     return tokens, account(outcomes, faults, axes)

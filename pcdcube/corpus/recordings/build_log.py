@@ -17,7 +17,7 @@ import xarray as xr
 from dask.delayed import Delayed, delayed
 
 from pcdcube.corpus.cells.axes import Axes
-from pcdcube.corpus.cells.provenance import exclusion_table
+from pcdcube.corpus.cells.exclusions import exclusion_table
 from pcdcube.corpus.recordings.measure import Outcome
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.dimensions import SAMPLE_DIMS
@@ -51,15 +51,15 @@ def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Ax
         return Account(pd.DataFrame(), pd.DataFrame(), faults)
     # Over token:
     lengths = [len(outcome.used) for outcome in outcomes]
-    recordings = np.repeat([outcome.job.recording.row for outcome in outcomes], lengths)
-    planned = np.concatenate([outcome.job.tokens for outcome in outcomes])
+    recordings = np.repeat([outcome.plan.recording.row for outcome in outcomes], lengths)
+    planned = np.concatenate([outcome.plan.tokens for outcome in outcomes])
     reasons = np.concatenate([outcome.reasons for outcome in outcomes])
     # Over (token, channel):
-    cells = np.concatenate([outcome.job.cells for outcome in outcomes])
+    cells = np.concatenate([outcome.plan.cells for outcome in outcomes])
     used = np.concatenate([outcome.used for outcome in outcomes])
     dropped = np.concatenate([outcome.dropped for outcome in outcomes])
 
-    hashes = {outcome.job.recording.row: outcome.content_hash for outcome in outcomes}
+    hashes = {outcome.plan.recording.row: outcome.content_hash for outcome in outcomes}
     counts = {"tokens": used > 0, "frames": used, "dropped_frames": dropped}
     read = _sum_by_sample(recordings, cells, counts, axes)
     read["content_hash"] = read["recording"].map(hashes)

@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
 
-from pcdcube.corpus.annotation.label_files import labels_beside
+from pcdcube.corpus.recordings.finder import FileFinder
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import clean_label, natural_order
 from pcdcube.schema.dimensions import CELL_DIMS
+from pcdcube.store.files import atomic_file, check_file
 from pcdcube.tables import write_table
 
 _AUDIO = re.compile(
@@ -44,37 +44,27 @@ def draft_manifest(
     root = Path(folder).expanduser().resolve()
     if not root.is_dir():
         raise PcdcubeError(f"{folder} is not a folder.")
-    output = output and Path(output).expanduser()
-    if output and Path(output).exists() and not overwrite:
-        raise PcdcubeError(
-            f"{output} already exists. Replace it with --overwrite (overwrite=True)."
-        )
+    if output := output and Path(output).expanduser():
+        check_file(output, overwrite=overwrite)
     home = Path(output).parent.resolve() if output else root
-    rule, files = _compile(pattern), _files(root)
-    namesakes = defaultdict(list)
-    for path in files.values():
-        namesakes[path.parent, path.stem.lower()].append(path)
+    rule, files, finder = _compile(pattern), _files(root), FileFinder(root)
     rows, skipped = [], []
     for name in natural_order(filter(_AUDIO.search, files)):
         if not (match := rule.fullmatch(name)):
             skipped.append(name)
             continue
-        path = files[name]
-        near = namesakes[path.parent, path.stem.lower()] + namesakes[path.parent, path.name.lower()]
-        found = {"file": path, "labels": labels_beside(path, near)}
-        relative = {
-            key: Path(os.path.relpath(at, home)).as_posix() for key, at in found.items() if at
-        }
-        rows.append(relative | match.groupdict())
+        found = {"file": files[name], "labels": finder.label_file(files[name])}
+        paths = {key: Path(os.path.relpath(at, home)).as_posix() for key, at in found.items() if at}
+        rows.append(paths | match.groupdict())
     if not rows:
         seen = f"Its recordings are named like {listing(skipped, 3)}" if skipped else "It has none"
         raise PcdcubeError(f"No recording under {folder} matches {pattern!r}. {seen}.")
     table = pd.DataFrame(rows).fillna("")
-    table = table[
-        list(dict.fromkeys(n for n in ["file", "labels", *CELL_DIMS, *table] if n in table))
-    ]
+    first = [name for name in ("file", "labels", *CELL_DIMS) if name in table]
+    table = table[[*first, *table.columns.drop(first)]]
     if output:
-        write_table(table, output)
+        with atomic_file(output, overwrite=overwrite) as aside:
+            write_table(table, aside)
     table.attrs["skipped"] = skipped
     return table
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from pcdcube.corpus.annotation.label_files import labels_beside
+from pcdcube.corpus.annotation.label_files import best_label_file
 from pcdcube.errors import PcdcubeError
 
 
-class Finder:
+class FileFinder:
     """Finds files as Windows and macOS name them, where case and accents' encoding are ignored."""
 
     def __init__(self, folder: Path) -> None:
@@ -29,11 +29,14 @@ class Finder:
             raise PcdcubeError(f"{written} does not exist. {advice}")
         return str(path)
 
-    def beside(self, recording: str) -> str:
-        path = Path(recording)
-        entries = self._entries(path.parent)
-        neighbours = [*entries.get(_folded(path.stem), []), *entries.get(_folded(path.name), [])]
-        if found := labels_beside(path, neighbours):
+    def label_file(self, recording: Path) -> Path | None:
+        """Find the label file that lies beside a recording, under the same name."""
+        entries = self._entries(recording.parent)
+        stems = _folded(recording.stem), _folded(recording.name)
+        return best_label_file(path for stem in stems for path in entries.get(stem, []))
+
+    def require_label_file(self, recording: str) -> str:
+        if found := self.label_file(path := Path(recording)):
             return str(found)
         raise PcdcubeError(
             f"nothing marks the vowels of {path.name}. Give vowel, start and end; or a label file, "

@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pcdcube.corpus.cells.columns import LabelColumns, SpeakerFacts, refuse_misspelt
-from pcdcube.corpus.cells.origin_columns import Marks
-from pcdcube.corpus.recordings.finder import Finder
+from pcdcube.corpus.cells.columns import LabelColumns, refuse_misspelt
+from pcdcube.corpus.cells.facts import SpeakerFacts
+from pcdcube.corpus.cells.origin_columns import MARK_COLUMNS, Marks
+from pcdcube.corpus.recordings.finder import FileFinder
 from pcdcube.errors import PcdcubeError
 from pcdcube.schema.dimensions import CELL_DIMS
 from pcdcube.tables import RowFaults, TableReader, numbers
 
 _TEXT_COLUMNS = ("file", "labels", "tier", "track")
 _TIMES = ("start", "end")
+_OWN_COLUMNS = (*CELL_DIMS, *_TEXT_COLUMNS, *_TIMES)
 _TRACKS = {"": 0, "left": 1, "l": 1, "a": 1, "right": 2, "r": 2, "b": 2}
 _TRACKS |= {str(number): number for number in range(1, 65)}
 
@@ -56,7 +58,7 @@ def read_manifest(path: str | Path, *, speaker: str | None = None) -> Manifest:
             "Draft one from their names with pcdcube manifest FOLDER PATTERN."
         )
     reader = TableReader.open(path, ["file"] if speaker else ["file", "speaker"])
-    refuse_misspelt(reader, [*CELL_DIMS, *_TEXT_COLUMNS, *_TIMES])
+    refuse_misspelt(reader, _OWN_COLUMNS)
     pieces = (piece for _, piece in reader.pieces(numeric=_TIMES))
     return manifest_of(pieces, reader.path, reader.columns, speaker=speaker)
 
@@ -68,44 +70,45 @@ def manifest_of(
     faults = RowFaults(path)
     defaults = {"vowel": "", "context": ""} | ({"speaker": speaker} if speaker else {})
     labels = LabelColumns(defaults, faults)
-    facts = SpeakerFacts(name for name in columns if name not in (*_TEXT_COLUMNS, *_TIMES))
+    facts = SpeakerFacts([name for name in columns if name not in _OWN_COLUMNS + MARK_COLUMNS])
     path = path.parent.resolve() / path.name
-    finder = Finder(path.parent)
+    finder = FileFinder(path.parent)
     parts, marks = [], Marks()
     for piece in pieces:
         absent = [name for name in (*_TEXT_COLUMNS, *_TIMES) if name not in piece]
         piece = labels.fill(piece.assign(**dict.fromkeys(absent, "")))
         facts.add(piece)
         marks.add(piece)
-        parts.append(_sound_rows(piece, finder, faults))
+        parts.append(_valid_rows(piece, finder, faults))
     labels.note_gaps()
     return Manifest(path, pd.concat(parts), facts, faults, marks)
 
 
-def _sound_rows(piece: pd.DataFrame, finder: Finder, faults: RowFaults) -> pd.DataFrame:
+def _valid_rows(piece: pd.DataFrame, finder: FileFinder, faults: RowFaults) -> pd.DataFrame:
     start, end = numbers(piece, _TIMES, allow_blank=True, faults=faults).T
     timed, named = ~np.isnan(start), piece["vowel"].to_numpy() != ""
-    sound = ~np.isinf(start) & ~np.isinf(end)
+    valid = ~np.isinf(start) & ~np.isinf(end)
     for broken, cause in [
         (timed == np.isnan(end), "it has only one of start and end; give both, or neither."),
         (timed & ~named, "vowel is empty; a row with times needs one."),
         (start < 0, "start is {0:g}, before the recording begins."),
         (end < start, "end ({1:g}) is before start ({0:g})."),
     ]:
-        for at in np.flatnonzero(broken & sound):
+        for at in np.flatnonzero(broken & valid):
             faults.add(piece.index[at], cause.format(start[at], end[at]))
-        sound &= ~broken
+        valid &= ~broken
     paths = _each_distinct(finder.find, piece["file"], faults)
     tracks = _each_distinct(_track_number, piece["track"], faults)
     labelled = ~timed & (piece["labels"].to_numpy() != "")
-    bare = ~timed & ~labelled & ~named & pd.notna(paths) & sound
+    bare = ~timed & ~labelled & ~named & pd.notna(paths) & valid
     label_files = np.full(len(piece), "", object)
     label_files[labelled] = _each_distinct(finder.find, piece["labels"][labelled], faults)
-    label_files[bare] = _each_distinct(finder.beside, pd.Series(paths, piece.index)[bare], faults)
+    unmarked = pd.Series(paths, piece.index)[bare]
+    label_files[bare] = _each_distinct(finder.require_label_file, unmarked, faults)
     found = pd.DataFrame({"path": paths, "labels": label_files}, piece.index, dtype=object)
     rows = piece[[*CELL_DIMS, "tier"]].assign(**found, track=tracks, start=start, end=end)
-    sound &= pd.notna(paths) & pd.notna(tracks) & pd.notna(label_files)
-    return rows[sound].astype({"track": int})
+    valid &= pd.notna(paths) & pd.notna(tracks) & pd.notna(label_files)
+    return rows[valid].astype({"track": int})
 
 
 def _each_distinct(

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdcube.corpus.cells.assembly import CANDIDATES, Tokens
+from pcdcube.corpus.cells.assembly import CANDIDATES, CellTokens
+from pcdcube.corpus.cells.exclusions import duration_faults
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.survey import MAX_OVERRUN, Recording, overrun_cause
 from pcdcube.corpus.sound.audio import Audio, read_audio
+from pcdcube.corpus.sound.segment import find_vowels
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.errors import PcdcubeError
 from pcdcube.kernels.lpcc import frame_cepstra
@@ -25,7 +27,7 @@ PLANNED = np.dtype(
 _GROUP_FRAMES = 20_000
 
 
-class Job(NamedTuple):
+class RecordingPlan(NamedTuple):
     """One recording, its tokens, and their cells over (token, channel), the recorded one first."""
 
     recording: Recording
@@ -36,8 +38,8 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     """What became of one recording's tokens."""
 
-    #: The job, with the times of the tokens that were found.
-    job: Job
+    #: The plan, with the times of the tokens that were found.
+    plan: RecordingPlan
     content_hash: str
     #: Why each token is excluded on all channels, or empty text.
     reasons: np.ndarray
@@ -49,13 +51,13 @@ class Outcome(NamedTuple):
 class Measured(NamedTuple):
     """The result of one batch. A recording gives either an outcome or a fault."""
 
-    tokens: Tokens
+    tokens: CellTokens
     outcomes: list[Outcome]
     faults: list[tuple[int, str]]
 
 
 @dataclass(frozen=True)
-class Meter:
+class TokenAnalyser:
     """Measures tokens with fixed settings, as recorded and through each simulated channel."""
 
     analysis: Analysis
@@ -63,24 +65,24 @@ class Meter:
     seed: int
     candidates: bool
 
-    def measure(self, jobs: Sequence[Job]) -> Measured:
+    def measure(self, plans: Sequence[RecordingPlan]) -> Measured:
         """Measure a batch. Faults are collected, so that one message can name them all."""
-        cells, means, counts, outcomes, faults = [], [], [], [], []
-        for job in jobs:
+        cells, means, counts = [np.empty(0, np.int64)], [self._blank(0)], [np.empty(0, np.int32)]
+        outcomes, faults = [], []
+        for plan in plans:
             try:
-                outcome, cepstra = self._recording(job)
+                outcome, cepstra = self._recording(plan)
             except (PcdcubeError, OSError) as error:
-                faults.append((job.recording.row, str(error)))
+                faults.append((plan.recording.row, str(error)))
                 continue
             filled = outcome.used > 0
             outcomes.append(outcome)
-            cells.append(job.cells[filled])
+            cells.append(plan.cells[filled])
             means.append(cepstra[filled])
             counts.append(outcome.used[filled])
-        kept = np.concatenate([self._blank(0), *means])
-        n_frames = np.concatenate([np.empty(0, np.int32), *counts])
-        tokens = Tokens(
-            cells=np.concatenate([np.empty(0, np.int64), *cells]),
+        kept, n_frames = np.concatenate(means), np.concatenate(counts)
+        tokens = CellTokens(
+            cells=np.concatenate(cells),
             lpcc=kept[:, 0],
             n_tokens=np.ones_like(n_frames),
             n_frames=n_frames,
@@ -90,27 +92,30 @@ class Meter:
 
     def _blank(self, *shape: int) -> np.ndarray:
         """Make room for each token's mean cepstrum, followed by its candidates if any."""
-        return np.zeros((*shape, 1 + CANDIDATES * self.candidates, self.analysis.order), np.float32)
+        kept = 1 + CANDIDATES if self.candidates else 1
+        return np.zeros((*shape, kept, self.analysis.order), np.float32)
 
-    def _recording(self, job: Job) -> tuple[Outcome, np.ndarray]:
+    def _recording(self, plan: RecordingPlan) -> tuple[Outcome, np.ndarray]:
         rate = self.analysis.sample_rate
-        audio = read_audio(Path(job.recording.path), rate, job.recording.track)
-        if Recording.as_it_is(*job.recording[:3]) != job.recording:
-            raise PcdcubeError(f"{job.recording.path} has changed since it was checked. Try again.")
-        spans = self._spans(job, audio)
-        job = job._replace(tokens=job.tokens.copy())
-        job.tokens["start"], job.tokens["end"] = spans.T
-        reasons = self.analysis.duration_faults(spans)
+        audio = read_audio(Path(plan.recording.path), rate, plan.recording.track)
+        if plan.recording.has_changed():
+            raise PcdcubeError(
+                f"{plan.recording.path} has changed since it was checked. Try again."
+            )
+        spans = self._spans(plan, audio)
+        plan = plan._replace(tokens=plan.tokens.copy())
+        plan.tokens["start"], plan.tokens["end"] = spans.T
+        reasons = duration_faults(plan.tokens["start"], plan.tokens["end"], self.analysis)
         first, stop = np.minimum(np.round(spans * rate), len(audio.samples)).astype(np.int64).T
         counts = (stop - first - self.analysis.frame_samples) // self.analysis.step_samples + 1
         counts = np.where(reasons == "", np.maximum(counts, 0), 0)
-        cepstra, used = self._blank(*job.cells.shape), np.zeros(job.cells.shape, np.int32)
+        cepstra, used = self._blank(*plan.cells.shape), np.zeros(plan.cells.shape, np.int32)
         for channel, samples in enumerate(self._channels(audio)):
             for group in _groups(counts):
                 frames, owners = self._frames(samples, audio.silences, first[group], counts[group])
                 self._summarise(frames, owners, cepstra[group, channel], used[group, channel])
         dropped = (counts[:, None] - used).astype(np.int32)
-        return Outcome(job, audio.content_hash, reasons, used, dropped), cepstra
+        return Outcome(plan, audio.content_hash, reasons, used, dropped), cepstra
 
     def _channels(self, audio: Audio) -> Iterator[np.ndarray]:
         yield audio.samples
@@ -118,24 +123,22 @@ class Meter:
             seed = f"{self.seed} {audio.content_hash}"
             yield through_channel(name, audio.samples, self.analysis.sample_rate, seed)
 
-    def _spans(self, job: Job, audio: Audio) -> np.ndarray:
+    def _spans(self, plan: RecordingPlan, audio: Audio) -> np.ndarray:
         """Return each token's start and end, finding the vowels of a row that has no times."""
-        spans = np.column_stack([job.tokens["start"], job.tokens["end"]])
+        spans = np.column_stack([plan.tokens["start"], plan.tokens["end"]])
         if (untimed := np.isnan(spans[:, 0])).any():
-            from pcdcube.corpus.sound.segment import find_vowels
-
             found = find_vowels(audio.samples, self.analysis.sample_rate)
-            if other := set(job.tokens["expected"][untimed]) - {len(found)}:
+            if other := set(plan.tokens["expected"][untimed]) - {len(found)}:
                 raise PcdcubeError(
-                    f"found {len(found)} vowels in {job.recording.path}, but the row lists "
+                    f"found {len(found)} vowels in {plan.recording.path}, but the row lists "
                     f"{other.pop()}. Correct the list, or mark the vowels in a label file."
                 )
-            spans[untimed] = found[job.tokens["place"][untimed]]
+            spans[untimed] = found[plan.tokens["place"][untimed]]
         # A damaged file may hold less than its header says.
         duration = len(audio.samples) / self.analysis.sample_rate
         if (last := spans.max()) > duration + MAX_OVERRUN:
             raise PcdcubeError(
-                f"a token ends at {overrun_cause(last, duration, job.recording.path)}"
+                f"a token ends at {overrun_cause(last, duration, plan.recording.path)}"
             )
         return spans
 

@@ -5,23 +5,23 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import dask
 import numpy as np
 import pandas as pd
 
-from pcdcube.corpus.annotation.textgrid import write_textgrid
 from pcdcube.corpus.annotation.vowels import UNKNOWN, VOWEL_TIER, VowelChoice
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.manifest import Manifest, read_manifest
-from pcdcube.corpus.recordings.survey import Recording, Survey, survey
+from pcdcube.corpus.recordings.survey import Recording, survey
 from pcdcube.corpus.recordings.token_plan import plan_tokens
 from pcdcube.corpus.sound.audio import read_audio
 from pcdcube.corpus.sound.segment import find_vowels
 from pcdcube.errors import PcdcubeError
+from pcdcube.store.files import atomic_file
 from pcdcube.tables import read_table, write_table
+from pcdcube.textgrid import Interval, write_textgrid
 
 
 class Segmented(NamedTuple):
@@ -41,14 +41,10 @@ class _Grid(NamedTuple):
     row: int
     name: str
     duration: float
-    by_context: dict[str, list[tuple[float, float, str]]]
+    by_context: dict[str, list[Interval]]
 
     def tier(self, context: str) -> str:
         return VOWEL_TIER if len(self.by_context) == 1 else f"{VOWEL_TIER} after {context}"
-
-    @property
-    def labels(self) -> list[str]:
-        return [label for intervals in self.by_context.values() for _, _, label in intervals]
 
 
 def export_segments(
@@ -75,8 +71,14 @@ def export_segments(
         )
     source = read_manifest(manifest)
     grids, mismatched = _segment(_untimed(source), keep_mismatches)
-    _write(folder, grids, _new_manifest(source, grids, folder.resolve()))
-    segments = sum(len(grid.labels) for grid in grids)
+    for grid in grids:
+        tiers = {grid.tier(context): spans for context, spans in grid.by_context.items()}
+        with atomic_file(folder / grid.name) as aside:
+            write_textgrid(aside, tiers, grid.duration)
+    # The manifest comes last, so that a failure leaves nothing to build from.
+    with atomic_file(folder / "manifest.csv") as aside:
+        write_table(_new_manifest(source, grids, folder.resolve()), aside)
+    segments = sum(len(spans) for grid in grids for spans in grid.by_context.values())
     return Segmented(folder / "manifest.csv", len(grids), segments, mismatched)
 
 
@@ -98,11 +100,13 @@ def _segment(manifest: Manifest, keep_mismatches: bool) -> tuple[list[_Grid], li
     tokens = plan_tokens(manifest, found, everything, Analysis(), each_vowel=False).tokens
     said = tokens[["vowel", "context"]].to_numpy()
     listed = tokens.groupby("row").indices
-    times = _find_all(found)
+    batches = [{at: found.recordings[at] for at in batch} for batch in found.batches]
+    done = dask.compute(*(dask.delayed(partial(_find_batch, batch))() for batch in batches))
+    times = {at: spans for batch in done for at, spans in batch.items()}
     grids, mismatched = [], []
     for (row, name), at in zip(_grid_names(manifest).items(), found.row_recordings, strict=True):
         vowels, contexts = said[listed[row]].T
-        by_context: dict[str, list[tuple[float, float, str]]] = {text: [] for text in contexts}
+        by_context: dict[str, list[Interval]] = {text: [] for text in contexts}
         if (count := len(times[at])) != len(vowels):
             mismatched.append(name)
             if not keep_mismatches:
@@ -113,17 +117,10 @@ def _segment(manifest: Manifest, keep_mismatches: bool) -> tuple[list[_Grid], li
                 )
             vowels, contexts = [UNKNOWN] * count, [contexts[0]] * count
         for (start, end), vowel, context in zip(times[at].tolist(), vowels, contexts, strict=True):
-            by_context[context].append((start, min(end, found.durations[at]), vowel))
+            by_context[context].append(Interval(start, min(end, found.durations[at]), vowel))
         grids.append(_Grid(row, name, float(found.durations[at]), by_context))
     manifest.faults.refuse()
     return grids, mismatched
-
-
-def _find_all(found: Survey) -> dict[int, np.ndarray]:
-    """Find the vowels of each recording, with a Dask task for each batch."""
-    batches = [{at: found.recordings[at] for at in batch} for batch in found.batches]
-    done = dask.compute(*(dask.delayed(partial(_find_batch, batch))() for batch in batches))
-    return {at: times for batch in done for at, times in batch.items()}
 
 
 def _find_batch(recordings: dict[int, Recording]) -> dict[int, np.ndarray]:
@@ -165,17 +162,3 @@ def _relative(path: str, home: Path) -> str:
     if not path or Path(path).drive != home.drive:
         return path
     return Path(os.path.relpath(Path(path).resolve(), home)).as_posix()
-
-
-def _write(folder: Path, grids: list[_Grid], manifest: pd.DataFrame) -> None:
-    """Write aside and then move in, the manifest last, so that a failure leaves nothing to use."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder) as draft:
-        for grid in grids:
-            path = Path(draft, grid.name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            tiers = {grid.tier(context): spans for context, spans in grid.by_context.items()}
-            write_textgrid(path, tiers, grid.duration)
-        for part in list(Path(draft).iterdir()):
-            part.rename(folder / part.name)
-    write_table(manifest, folder / "manifest.csv")

@@ -37,10 +37,13 @@ class Recording(NamedTuple):
     modified: int
 
     @classmethod
-    def as_it_is(cls, path: str, track: int, row: int) -> "Recording":
+    def on_disk(cls, path: str, track: int, row: int) -> "Recording":
         """Note the file's size and time of change, by which a later change shows."""
         status = Path(path).stat()
         return cls(path, track, row, status.st_size, status.st_mtime_ns)
+
+    def has_changed(self) -> bool:
+        return self != self.on_disk(self.path, self.track, self.row)
 
 
 class Phones(NamedTuple):
@@ -78,12 +81,12 @@ class _Findings(NamedTuple):
 _LabelFile = tuple[int, str, str]
 
 
-def survey(manifest: Manifest, sample_rate: int, tier: str) -> Survey:
-    """Read every header and label file, as Dask tasks. `tier` serves rows that name none."""
+def survey(manifest: Manifest, rate: int, tier: str) -> Survey:
+    """Read every header and label file, for analysis at `rate`. `tier` serves rows without one."""
     rows = manifest.rows
     row_recordings = rows.groupby(["path", "track"], sort=False).ngroup().to_numpy()
     firsts = rows.drop_duplicates(["path", "track"])
-    recordings = list(map(Recording.as_it_is, firsts["path"], firsts["track"], firsts.index))
+    recordings = list(map(Recording.on_disk, firsts["path"], firsts["track"], firsts.index))
     label_files: list[list[_LabelFile]] = [[] for _ in recordings]
     labelled = rows["labels"].to_numpy() != ""
     entries = rows.loc[labelled, ["labels", "tier"]].itertuples(name=None)
@@ -91,9 +94,7 @@ def survey(manifest: Manifest, sample_rate: int, tier: str) -> Survey:
         label_files[at].append((row, path, own_tier or tier))
     batches = _batches(recordings, firsts["speaker"].to_numpy())
     tasks = [
-        dask.delayed(partial(_look, [(recordings[at], label_files[at]) for at in batch]))(
-            sample_rate
-        )
+        dask.delayed(partial(_look, [(recordings[at], label_files[at]) for at in batch], rate))()
         for batch in batches
     ]
     found = Survey(recordings, row_recordings, batches, np.empty(len(recordings)), {}, {})
@@ -142,9 +143,9 @@ def _look(entries: list[tuple[Recording, list[_LabelFile]]], sample_rate: int) -
 
 
 def _phones(path: Path, tier: str, header: Header, recording: str) -> Phones:
-    intervals = [interval for interval in read_labels(path, header, tier) if interval[2]]
-    spans = np.array([interval[:2] for interval in intervals], float).reshape(-1, 2)
-    labels = np.array([interval[2] for interval in intervals], object)
+    intervals = [phone for phone in read_labels(path, header, tier) if phone.label]
+    spans = np.array([(phone.start, phone.end) for phone in intervals], float).reshape(-1, 2)
+    labels = np.array([phone.label for phone in intervals], object)
     if (last := spans.max(initial=0)) > header.duration + MAX_OVERRUN:
         raise PcdcubeError(
             f"{path} has labels up to {overrun_cause(last, header.duration, recording)}"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcdcube.corpus.annotation.vowels import UNKNOWN, VOWEL_TIER, VowelChoice
+from pcdcube.corpus.cells.exclusions import duration_faults
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.manifest import Manifest
 from pcdcube.corpus.recordings.survey import MAX_OVERRUN, Survey, overrun_cause
@@ -53,9 +54,8 @@ def plan_tokens(
     tokens["context"] = tokens["context"].replace("", DEFAULT_LABELS["context"])
     tokens["start"] = tokens["start"].clip(lower=0)
     tokens["end"] = np.minimum(tokens["end"], found.durations[tokens["recording"]])
-    tokens["reason"] = pd.Series(
-        analysis.duration_faults(tokens[["start", "end"]].to_numpy()), dtype=object
-    )
+    reasons = duration_faults(tokens["start"].to_numpy(), tokens["end"].to_numpy(), analysis)
+    tokens["reason"] = pd.Series(reasons, dtype=object)
     _check_repeats(tokens, manifest.faults)
     return TokenPlan(tokens, choice, Counter(written[vowels == ""]))
 
@@ -79,7 +79,7 @@ def _listed(rows: pd.DataFrame, faults: RowFaults) -> pd.DataFrame:
             faults.add(row, f"it lists {len(expected)} vowels but {len(given)} contexts.")
         counts.append(len(expected))
         vowels += expected
-        contexts += given if len(given) == len(expected) else given[:1] * len(expected)
+        contexts += given if len(given) == len(expected) else [given[0]] * len(expected)
     tokens = _repeated(rows.assign(expected=counts), counts, vowel=vowels, context=contexts)
     return tokens.assign(place=tokens.groupby("row").cumcount())
 
@@ -89,12 +89,14 @@ def _phones(rows: pd.DataFrame, found: Survey) -> pd.DataFrame:
     if not len(rows):
         return rows
     files = [found.phones[row] for row in rows["row"]]
-    labels, preceding, spans = map(np.concatenate, zip(*files, strict=True))
+    labels = np.concatenate([file.labels for file in files])
+    preceding = np.concatenate([file.contexts for file in files])
+    starts, ends = np.concatenate([file.spans for file in files]).T
     counts = [len(file.labels) for file in files]
     # Contexts that go with a list of vowels do not describe the label file's.
     own = rows["context"].where(~rows["vowel"].str.contains(r"[ ,]"), "").to_numpy().repeat(counts)
     tokens = _repeated(rows, counts, vowel=labels, context=np.where(own == "", preceding, own))
-    return tokens.assign(start=spans[:, 0], end=spans[:, 1])
+    return tokens.assign(start=starts, end=ends)
 
 
 def _repeated(rows: pd.DataFrame, counts: list[int], **labels: object) -> pd.DataFrame:

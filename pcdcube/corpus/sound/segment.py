@@ -48,11 +48,11 @@ def find_vowels(samples: np.ndarray, sample_rate: float) -> np.ndarray:
     level, correlation = _level(low), _correlation(passed)
     voiced = (correlation > _VOICED) & (level > level.max() - _ROUNDING_NOISE)
     seeds = _seeds(level, voiced & _clearly_voiced(correlation))
-    nuclei = grow_nuclei(level, voiced, seeds)
-    nuclei = nuclei[nuclei[:, 1] - nuclei[:, 0] >= round(SHORTEST_VOWEL / _STEP)]
-    nuclei = nuclei[[_has_pulses(passed[a * _WIDTH : b * _WIDTH]) for a, b, _ in nuclei]]
-    times = nuclei[:, :2] * _STEP
-    return times[~_satellites(times, level[nuclei[:, 2]])].round(3)
+    nuclei, least = grow_nuclei(level, voiced, seeds), round(SHORTEST_VOWEL / _STEP)
+    kept = [b - a >= least and _has_pulses(passed[a * _WIDTH : b * _WIDTH]) for a, b, _ in nuclei]
+    starts, ends, peaks = nuclei[kept].T
+    times = np.column_stack([starts, ends]) * _STEP
+    return times[~_satellites(times, level[peaks])].round(3)
 
 
 def _low_band(samples: np.ndarray, sample_rate: float) -> np.ndarray:

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from pcdcube import PcdcubeError
 from pcdcube.corpus.annotation.label_files import read_labels
-from pcdcube.corpus.annotation.textgrid import read_textgrid
 from pcdcube.corpus.sound.audio import Header
+from pcdcube.textgrid import read_textgrid
 from tests.corpus.kit import textgrid
 
 AUDIO = Header(16000, 1, 1.0)

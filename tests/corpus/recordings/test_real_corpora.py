@@ -8,8 +8,8 @@ from parselmouth.praat import call
 
 import pcdcube as pc
 from pcdcube.corpus.annotation.label_files import read_labels
-from pcdcube.corpus.annotation.textgrid import read_textgrid
 from pcdcube.corpus.sound.audio import Header, read_audio
+from pcdcube.textgrid import read_textgrid
 from tests.corpus.kit import built, cepstra, labelled, manifest
 
 

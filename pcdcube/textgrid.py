@@ -9,12 +9,17 @@ from typing import NamedTuple
 from pcdcube.errors import PcdcubeError
 from pcdcube.tables import read_text
 
-#: Start and end in seconds, and the label.
-Interval = tuple[float, float, str]
-
 _HEADER = re.compile(r'"(Praat chronological )?TextGrid')
 # Praat reads only quoted text and free-standing numbers; all else in a text file is comment.
 _VALUE = re.compile(r'"((?:[^"]|"")*+)"|![^\r\n]*|(?<![^\s=])([-+]?\.?\d[^\s"]*)')
+
+
+class Interval(NamedTuple):
+    """A labelled stretch of time, in seconds."""
+
+    start: float
+    end: float
+    label: str
 
 
 class Tier(NamedTuple):
@@ -116,25 +121,45 @@ def _read_entry(values: _Values, tier: Tier) -> None:
     if tier.intervals is None:
         values.number(), values.text()
     else:
-        tier.intervals.append((values.number(), values.number(), values.text()))
+        tier.intervals.append(Interval(values.number(), values.number(), values.text()))
 
 
 def _binary_tiers(path: Path) -> list[Tier]:
     from pympi.Praat import TextGrid
 
     return [
-        Tier(tier.name, tier.intervals if tier.tier_type == "IntervalTier" else None)
+        Tier(tier.name, list(map(Interval._make, tier.intervals)))
+        if tier.tier_type == "IntervalTier"
+        else Tier(tier.name, None)
         for tier in TextGrid(str(path)).tiers
     ]
 
 
-def write_textgrid(
-    path: Path, tiers: Mapping[str, Sequence[tuple[float, float, str]]], duration: float
-) -> None:
-    """Write interval tiers of (start, end, label), in seconds, as a long UTF-8 TextGrid."""
-    from praatio import textgrid
+def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Interval]], duration: float) -> None:
+    """Write interval tiers as a long UTF-8 TextGrid. Gaps become intervals with no label."""
+    span = ["xmin = 0", f"xmax = {duration}"]
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, (name, labelled) in enumerate(tiers.items(), 1):
+        intervals = list(_without_gaps(labelled, duration))
+        lines += [f"item [{number}]:", 'class = "IntervalTier"', f"name = {_quoted(name)}", *span]
+        lines.append(f"intervals: size = {len(intervals)}")
+        for index, (start, end, label) in enumerate(intervals, 1):
+            lines += [f"intervals [{index}]:", f"xmin = {start}", f"xmax = {end}"]
+            lines.append(f"text = {_quoted(label)}")
+    path.write_text("\n".join(lines) + "\n", "utf-8")
 
-    grid = textgrid.Textgrid(0, duration)
-    for name, intervals in tiers.items():
-        grid.addTier(textgrid.IntervalTier(name, sorted(intervals), 0, duration))
-    grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)
+
+def _without_gaps(intervals: Sequence[Interval], duration: float) -> Iterator[Interval]:
+    reached = 0.0
+    for start, end, label in sorted(intervals):
+        if start > reached:
+            yield Interval(reached, start, "")
+        yield Interval(start, end, label)
+        reached = end
+    if reached < duration:
+        yield Interval(reached, duration, "")
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
