@@ -79,3 +79,11 @@ def test_an_offset_grows_with_the_reliability():
 def test_calibration_needs_both_classes():
     with pytest.raises(PcdcubeError, match="same-speaker trials"):
         fit_fusion([np.nan], [1.0, 2.0])
+
+
+def test_strong_shrinkage_within_groups_fuses_their_sums():
+    same, different = (scores * [1, 2, 30] for scores in classes())
+    sums = np.array([[1, 0], [1, 0], [0, 1]])
+    expected = fit_fusion(same @ sums, different @ sums).log10_lr(same @ sums)
+    fusion = fit_fusion(same, different, shrinkage=1e4, groups=["a", "a", "b"])
+    np.testing.assert_allclose(fusion.log10_lr(same), expected, atol=1e-3)
