@@ -36,13 +36,13 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool) -> None:
       i: none
     cllr: 0.1235
     """
-    from pcdcube.store.files import plain
+    from pcdcube.store.files import json_value
 
     if as_json:
-        print(json.dumps(plain(summary)))
+        print(json.dumps(json_value(summary)))
         return
     encoding = sys.stdout.encoding or "utf-8"  # a pipe on Windows cannot take IPA
-    for name, value in plain(summary).items():
+    for name, value in json_value(summary).items():
         text = "\n".join(_lines(name.replace("_", " "), value))
         print(text.encode(encoding, "backslashreplace").decode(encoding))
 

@@ -168,7 +168,11 @@ def _watching(client: Client, watcher: Watcher) -> Iterator[None]:
 
 
 def _count_tasks(client_id: str, dask_scheduler: Any) -> tuple[int, int]:
-    """Count the finished tasks and all tasks behind what one client is waiting for."""
+    """Count the finished tasks and all tasks behind what one client is waiting for.
+
+    Dask's own progress needs the futures, which `compute` does not give out. This reads the
+    scheduler's state instead; if that changes, only the progress bar is lost.
+    """
     unvisited = list(dask_scheduler.clients[client_id].wants_what)
     tasks = set(unvisited)
     while unvisited:

@@ -34,7 +34,8 @@ def as_cube(cube: xr.Dataset) -> xr.Dataset:
     if one_speaker:
         facts = {name: c.variable for name, c in cube.coords.items() if not c.dims}
         cube = cube.assign_coords({name: fact.set_dims("speaker") for name, fact in facts.items()})
-    in_order = all(data.dims[:6] == CELL_DIMS for data in cube.data_vars.variables.values())
+    variables = cube.data_vars.variables.values()
+    in_order = all(data.dims[: len(CELL_DIMS)] == CELL_DIMS for data in variables)
     return cube if in_order else cube.transpose(*CUBE_DIMS, ...)
 
 

@@ -44,9 +44,11 @@ def excluded_tokens(cube: xr.Dataset) -> int:
 def with_recordings(
     cube: xr.Dataset, sources: pd.DataFrame, exclusions: pd.DataFrame
 ) -> xr.Dataset:
-    """Give a whole cube both coordinates, from its side tables. Either table may be empty."""
-    coords = {EXCLUDED: count_by_sample(cube, exclusions)}
-    if "content_hash" in sources:
+    """Give a whole cube the coordinates that its side tables call for. Either may be empty."""
+    coords, is_from_audio = {}, "content_hash" in sources
+    if is_from_audio or len(exclusions):
+        coords[EXCLUDED] = count_by_sample(cube, exclusions)
+    if is_from_audio:
         coords[HASHES] = text_by_sample(cube, sources, sources["content_hash"])
     return with_sample_coords(cube, coords)
 

@@ -9,7 +9,7 @@ from dask.utils import format_bytes
 
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, speaker_facts
-from pcdcube.store.files import plain
+from pcdcube.store.files import json_value
 from pcdcube.store.location import PathLike
 from pcdcube.store.provenance import HISTORY_ATTRS
 from pcdcube.store.read import open_store
@@ -49,7 +49,7 @@ def info(store: PathLike | xr.Dataset | xr.DataArray) -> dict[str, Any]:
         "settings": attrs,
         "provenance": provenance,
     }
-    return plain(described)
+    return json_value(described)
 
 
 def _cube_contents(cube: xr.Dataset) -> dict[str, Any]:

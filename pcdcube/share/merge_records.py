@@ -10,7 +10,7 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.schema.dimensions import label_array, speaker_facts
-from pcdcube.store.files import plain
+from pcdcube.store.files import json_value
 from pcdcube.store.provenance import HISTORY_ATTRS
 from pcdcube.store.side_tables import attached_tables, side_table
 
@@ -22,7 +22,9 @@ def merged_attrs(cubes: Sequence[xr.Dataset]) -> dict[str, Any]:
     merged = {}
     for name in dict.fromkeys(name for cube in cubes for name in cube.attrs):
         if name not in ("content_id", *HISTORY_ATTRS):
-            merged[name] = _joined(name, [plain(c.attrs[name]) for c in cubes if name in c.attrs])
+            merged[name] = _joined(
+                name, [json_value(c.attrs[name]) for c in cubes if name in c.attrs]
+            )
     history = [cube.attrs.get(name) for cube in cubes for name in ("history", "command")]
     parents = [cube.attrs.get("content_id") for cube in cubes]
     made = {"history": "\n".join(filter(None, history)), "derived_from": [*filter(None, parents)]}

@@ -27,10 +27,12 @@ def merged_sample_coords(
 def _spread(coords: list[xr.DataArray], labels: dict[str, pd.Index]) -> xr.Variable:
     first = coords[0]
     shape = (*(len(labels[dim]) for dim in SAMPLE_DIMS), *first.shape[len(SAMPLE_DIMS) :])
-    layers = np.full((len(coords), *shape), blank_like(first.dtype), first.dtype)
+    dtype = first.dtype if first.dtype.kind in "biuf" else np.dtype(object)
+    layers = np.full((len(coords), *shape), blank_like(dtype), dtype)
     for layer, coord in zip(layers, coords, strict=True):
         places = [labels[dim].get_indexer(label_array(coord[dim].values)) for dim in SAMPLE_DIMS]
-        layer[np.ix_(*places)] = coord.variable.fillna(blank_like(first.dtype)).values
+        values = coord.values if dtype.kind == "O" else coord.fillna(blank_like(dtype)).values
+        layer[np.ix_(*places)] = values
     return xr.Variable(first.dims, _combined(layers))
 
 

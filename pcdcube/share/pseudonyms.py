@@ -16,7 +16,7 @@ from pcdcube.labels import natural_order
 from pcdcube.schema.dimensions import CELL_DIMS, label_array
 from pcdcube.schema.samples import DECLARED, sample_coords, without_sample_coords
 from pcdcube.schema.settings import SETTINGS
-from pcdcube.store.files import atomic_file, plain
+from pcdcube.store.files import atomic_file, json_value
 from pcdcube.store.location import PathLike
 from pcdcube.store.provenance import HISTORY_ATTRS
 from pcdcube.store.side_tables import attached_tables, side_table, with_tables
@@ -72,7 +72,9 @@ def pseudonymise(result: xr.Dataset, names: Mapping[str, str]) -> tuple[xr.Datas
 
     renamed = _rename_variables(result.drop_vars(facts), renamer)
     renamed.attrs = {
-        name: value if name in ("kind", DECLARED, *SETTINGS) else plain(value, renamer.attribute)
+        name: value
+        if name in ("kind", DECLARED, *SETTINGS)
+        else json_value(value, renamer.attribute)
         for name, value in result.attrs.items()
         if name not in hidden
     }

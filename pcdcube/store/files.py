@@ -54,10 +54,10 @@ def to_json(value: Any, *, indent: int | None = None) -> str:
     >>> to_json({"cllr": float("nan"), "vowels": ("ø",)})
     '{"cllr": null, "vowels": ["ø"]}'
     """
-    return json.dumps(plain(value), ensure_ascii=False, indent=indent, allow_nan=False)
+    return json.dumps(json_value(value), ensure_ascii=False, indent=indent, allow_nan=False)
 
 
-def plain(value: Any, text: Callable[[str], str] = str) -> Any:
+def json_value(value: Any, text: Callable[[str], str] = str) -> Any:
     """Return nested values as the types of JSON, with `text` applied to each string."""
     if hasattr(value, "columns"):
         value = value.to_dict("records")
@@ -66,9 +66,9 @@ def plain(value: Any, text: Callable[[str], str] = str) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(name): plain(item, text) for name, item in value.items()}
+        return {str(name): json_value(item, text) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item, text) for item in value]
+        return [json_value(item, text) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, int):

@@ -1,8 +1,6 @@
 """Where a store's files are: in a folder, under an fsspec URL, or inside a zip."""
 
-import atexit
 import os
-import tempfile
 import uuid
 import zipfile
 import zlib
@@ -13,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import fsspec
+from fsspec.implementations.zip import ZipFileSystem
 
 from pcdcube.errors import PcdcubeError, listing
 
@@ -68,10 +67,10 @@ class Folder:
 
     def read(self, key: str) -> bytes | None:
         """Return a file's bytes, or None if there is no such file."""
-        system, path = self.filesystem()
+        filesystem, path = self.filesystem()
         folder, mark, query = path.partition("?") if self.is_web else (path, "", "")
         try:
-            return system.cat_file(f"{folder}/{key}{mark}{query}")
+            return filesystem.cat_file(f"{folder}/{key}{mark}{query}")
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except Exception as error:  # each remote file system raises its own client's errors
@@ -81,9 +80,9 @@ class Folder:
         """Return the size of every file below the folder, or None where it cannot be listed."""
         if self.is_web:
             return None
-        system, path = self.filesystem()
+        filesystem, path = self.filesystem()
         try:
-            found = system.find(path, detail=True)
+            found = filesystem.find(path, detail=True)
         except FileNotFoundError:
             return {}
         except Exception as error:  # as in read
@@ -110,8 +109,8 @@ class Archive:
         """Return a member's bytes, or None if there is no such member."""
         archive, prefix = _open_archive(self)
         try:
-            return archive.read(prefix + key)
-        except KeyError:
+            return archive.cat_file(prefix + key)
+        except (FileNotFoundError, KeyError):  # older fsspec raises the second
             return None
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
             raise PcdcubeError(f"{self} is damaged: cannot unzip {key} ({error}).") from None
@@ -119,7 +118,8 @@ class Archive:
     def sizes(self) -> dict[str, int]:
         """Return the size of every member."""
         archive, prefix = _open_archive(self)
-        return {item.filename.removeprefix(prefix): item.file_size for item in archive.infolist()}
+        members = archive.find("", detail=True)
+        return {name.removeprefix(prefix): entry["size"] for name, entry in members.items()}
 
 
 Location = Folder | Archive
@@ -136,17 +136,23 @@ def locate(path: PathLike) -> Location:
 
 
 @lru_cache(maxsize=16)
-def _open_archive(archive: Archive) -> tuple[zipfile.ZipFile, str]:
+def _open_archive(archive: Archive) -> tuple[ZipFileSystem, str]:
     """Open a zip once for all of its chunks, and find the folder that holds the store."""
+    filesystem, path = archive.file.filesystem()
+    if not archive.file.is_local:  # fetch it whole: many servers cannot send a range of bytes
+        filesystem = fsspec.filesystem("simplecache", fs=filesystem, skip_instance_cache=True)
     try:
-        file = archive.file
-        opened = zipfile.ZipFile(file.address if file.is_local else _download(file))
+        opened = ZipFileSystem(filesystem.open(path))
     except (zipfile.BadZipFile, NotImplementedError):
         raise PcdcubeError(
             f"{archive} is not a pcdcube store: expected a folder or a whole zip file. "
             "`pcdcube build` and `pcdcube import` make a cube from a table."
         ) from None
-    roots = [name for name in opened.namelist() if name.rpartition("/")[2] == ROOT]
+    except FileNotFoundError:
+        raise PcdcubeError(f"There is no store at {archive}.") from None
+    except Exception as error:  # as in Folder.read
+        raise PcdcubeError(f"Cannot read {archive}: {_cause(error)}") from None
+    roots = [name for name in opened.find("") if name.rpartition("/")[2] == ROOT]
     depth = min((name.count("/") for name in roots), default=0)
     prefixes = [name.removesuffix(ROOT) for name in roots if name.count("/") == depth]
     if len(prefixes) > 1:
@@ -155,27 +161,6 @@ def _open_archive(archive: Archive) -> tuple[zipfile.ZipFile, str]:
             "Zip one whole store, or unzip this file."
         )
     return opened, "".join(prefixes)
-
-
-@lru_cache(maxsize=1)
-def _downloads() -> tempfile.TemporaryDirectory[str]:
-    """Return a folder that lasts as long as the process."""
-    folder = tempfile.TemporaryDirectory(prefix="pcdcube-")
-    atexit.register(folder.cleanup)
-    return folder
-
-
-def _download(file: Folder) -> str:
-    """Fetch a remote zip whole: many servers cannot send a range of bytes."""
-    system, path = file.filesystem()
-    copy = f"{_downloads().name}/{uuid.uuid4().hex}.zip"
-    try:
-        system.get_file(path, copy)
-    except FileNotFoundError:
-        raise PcdcubeError(f"There is no store at {file}.") from None
-    except Exception as error:  # as in Folder.read
-        raise PcdcubeError(f"Cannot read {file}: {_cause(error)}") from None
-    return copy
 
 
 def _cause(error: Exception) -> str:

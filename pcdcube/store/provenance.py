@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from pcdcube.schema.dimensions import CELL_DIMS
-from pcdcube.store.files import plain
+from pcdcube.store.files import json_value
 
 #: Attributes that tell how a store came about, and so are no part of its content.
 HISTORY_ATTRS = ("command", "history", "derived_from")
@@ -64,7 +64,7 @@ def public_command(arguments: Sequence[str]) -> str:
 
 def plain_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     """Return attributes as valid JSON values without absolute paths."""
-    return plain(attrs, text=without_folders)
+    return json_value(attrs, text=without_folders)
 
 
 def public_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
-from dask.task_spec import Task
 
+from pcdcube.compute.stored_arrays import readers_behind, stored_array
 from pcdcube.errors import PcdcubeError
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import with_plottable_labels
@@ -20,8 +19,6 @@ from pcdcube.store.catalogue import TABLES, Catalogue, read_catalogue, read_chec
 from pcdcube.store.chunks import Grid, Index
 from pcdcube.store.location import Location, PathLike
 from pcdcube.store.side_tables import Deferred, side_table, with_tables
-
-_NAME_PREFIX = "stored-"
 
 
 def open_store(path: PathLike) -> xr.Dataset:
@@ -86,9 +83,7 @@ def open_cube(path: PathLike) -> xr.Dataset:
 
 def source_addresses(result: xr.Dataset) -> set[str]:
     """Return the addresses of the stores that a result was opened from, or will read."""
-    layers = getattr(result.__dask_graph__(), "layers", {})
-    stored = [layer for name, layer in layers.items() if str(name).startswith(_NAME_PREFIX)]
-    readers = [getattr(next(iter(layer.values())), "func", None) for layer in stored]
+    readers = readers_behind(result)
     addresses = {reader.location.address for reader in readers if isinstance(reader, _ChunkReader)}
     return addresses | ({result.encoding["source"]} if "source" in result.encoding else set())
 
@@ -117,14 +112,12 @@ def _read_lazily(catalogue: Catalogue, path: str) -> Any:
     if 0 in grid.shape or grid.dtype == object:
         return _read_whole(catalogue, path)
     # Naming by content lets an interrupted job recognise its inputs, and no others.
-    name = f"{_NAME_PREFIX}{path}-{catalogue.attrs['content_id'][:32]}"
+    name = f"{path}-{catalogue.attrs['content_id'][:32]}"
+    checksums = {index: catalogue.checksums[grid.key(index)] for index in grid.indices()}
     read = _ChunkReader(catalogue.location, grid)
-    tasks = {
-        (name, *index): Task((name, *index), read, index, catalogue.checksums[grid.key(index)])
-        for index in grid.indices()
-    }
-    meta = np.empty((0,) * len(grid.shape), grid.dtype)
-    return da.Array(tasks, name, grid.chunk_shape, shape=grid.shape, meta=meta)
+    return stored_array(
+        name, read, checksums, shape=grid.shape, chunk_shape=grid.chunk_shape, dtype=grid.dtype
+    )
 
 
 def _read_table(catalogue: Catalogue, name: str, _: xr.Dataset) -> pd.DataFrame:

@@ -48,8 +48,8 @@ class Stage:
         """Write one file, whole or not at all."""
         with write_errors(self.target):
             if not self.target.is_local:
-                system, path = self.folder.filesystem()
-                system.pipe_file(f"{path}/{key}", data)
+                filesystem, path = self.folder.filesystem()
+                filesystem.pipe_file(f"{path}/{key}", data)
                 return
             stage = Path(self.folder.address)
             if not stage.is_dir():
@@ -69,8 +69,8 @@ class Stage:
             if self.target.is_local:
                 self._rename()
             else:
-                system, path = work_folder(self.target).filesystem()
-                system.pipe_file(f"{path}/{_PUBLISHING}", self.job.encode())
+                filesystem, path = work_folder(self.target).filesystem()
+                filesystem.pipe_file(f"{path}/{_PUBLISHING}", self.job.encode())
                 self._copy()
 
     def discard(self) -> None:
@@ -93,15 +93,15 @@ class Stage:
 
     def _copy(self) -> None:
         """Object stores cannot rename: the root goes first and comes last."""
-        system, target = self.target.filesystem()
+        filesystem, target = self.target.filesystem()
         _, staged = self.folder.filesystem()
         keys = [key for key in self.folder.sizes() or () if key != ROOT]
         with suppress(FileNotFoundError):
-            system.rm_file(f"{target}/{ROOT}")
+            filesystem.rm_file(f"{target}/{ROOT}")
         _remove(self.target)
-        system.copy([f"{staged}/{key}" for key in keys], [f"{target}/{key}" for key in keys])
-        system.cp_file(f"{staged}/{ROOT}", f"{target}/{ROOT}")
-        system.rm_file(f"{work_folder(self.target).filesystem()[1]}/{_PUBLISHING}")
+        filesystem.copy([f"{staged}/{key}" for key in keys], [f"{target}/{key}" for key in keys])
+        filesystem.cp_file(f"{staged}/{ROOT}", f"{target}/{ROOT}")
+        filesystem.rm_file(f"{work_folder(self.target).filesystem()[1]}/{_PUBLISHING}")
 
 
 @contextmanager
@@ -191,18 +191,18 @@ def _recover(target: Folder) -> None:
 
 
 def _clear(folder: Folder, keep: tuple[str, ...]) -> None:
-    system, path = folder.filesystem()
+    filesystem, path = folder.filesystem()
     with suppress(FileNotFoundError):
-        for entry in system.ls(path, detail=False):
+        for entry in filesystem.ls(path, detail=False):
             if (name := entry.rstrip("/").rpartition("/")[2]) not in keep:
                 _remove(folder / name)
 
 
 def _remove(folder: Folder) -> None:
     if not folder.is_local:
-        system, path = folder.filesystem()
-        if files := system.find(path):
-            system.rm(files)
+        filesystem, path = folder.filesystem()
+        if files := filesystem.find(path):
+            filesystem.rm(files)
     elif Path(folder.address).is_dir():
         local = Path(folder.address)
         # Once renamed, the folder is out of reach of tasks that are still running.

@@ -1,6 +1,7 @@
 """Sample coordinates: what keeps them, what must not have them, and what losing them does."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,12 +58,11 @@ def hashes_of(folder, pattern):
         (lambda cube: cube.astype(float).sel(session="1"), "???1?", 1),
         (lambda cube: cube.sel(speaker="ann", session="1", repeat="2", channel="mic"), "ann12", 0),
         (lambda cube: cube.sel(session="2", repeat="2", channel="mic"), "???22", 1),
-        (lambda cube: cube.reindex(speaker=["bob", "eve"]), "bob*", 1),
     ],
 )
 def test_a_slice_keeps_its_own_recordings_and_no_others(folder, tmp_path, take, files, excluded):
     path = folder / "cube.zarr"
-    sources = pc.open_cube(path), xr.open_zarr(path), pc.build(folder / "manifest.csv")
+    sources = pc.open_cube(path), xr.open_zarr(path).load(), pc.build(folder / "manifest.csv")
     for number, part in enumerate(map(take, sources)):
         pc.save(part, tmp_path / f"{number}.zarr")
         for found in (part, pc.open_cube(tmp_path / f"{number}.zarr")):
@@ -84,6 +84,14 @@ def test_a_cube_that_has_lost_them_passes_no_check(cube, tmp_path, lose):
                 check(lost)
 
 
+def test_cubes_that_xarray_opened_or_padded_still_merge(cube, folder):
+    padded = cube.reindex(speaker=["bob", "eve"])
+    assert (recording_hashes(padded), excluded_tokens(padded)) == (hashes_of(folder, "bob*"), 1)
+    merged = pc.merge([xr.open_zarr(folder / "cube.zarr").sel(speaker=["ann"]), padded])
+    xr.testing.assert_equal(merged.recording_hashes[:2], cube.recording_hashes)
+    assert merged.n_excluded.sum(SAMPLE_DIMS[1:]).values.tolist() == [1, 1, 0]
+
+
 def test_a_cube_that_never_had_them_has_none():
     cube = pc.simulate_cube(2)
     assert (recording_hashes(cube), excluded_tokens(cube)) == (frozenset(), 0)
@@ -95,6 +103,17 @@ def test_a_store_with_only_side_tables_gets_them_on_opening(cube, folder, tmp_pa
     assert (recording_hashes(bob), excluded_tokens(bob)) == (hashes_of(folder, "bob*"), 1)
     with pytest.raises(pc.PcdcubeError, match=r"pc\.open_cube"):
         recording_hashes(xr.open_zarr(tmp_path / "old.zarr"))
+
+
+def test_a_kept_store_of_format_1_gets_them_on_opening(tmp_path):
+    shutil.unpack_archive(
+        Path(__file__).parents[1] / "store/formats/format-1-casework.zip", tmp_path
+    )
+    cube = pc.open_cube(tmp_path / "cube")
+    sources, last = pc.side_table(cube, "sources"), cube.speaker.values[-1]
+    own = set(sources.content_hash[sources.speaker == last])
+    assert recording_hashes(cube.where(cube.speaker == last, drop=True)) == own != set()
+    assert excluded_tokens(cube) == len(pc.side_table(cube, "exclusions"))
 
 
 def test_results_have_none(cube):

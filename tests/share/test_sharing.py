@@ -11,9 +11,10 @@ import xarray as xr
 from numcodecs import Zstd
 
 import pcdcube as pc
+from pcdcube.schema.recordings import with_recordings
 from pcdcube.share import export
 from pcdcube.share.pseudonyms import read_key
-from pcdcube.store.side_tables import side_table, with_tables
+from pcdcube.store.side_tables import side_table
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
 
@@ -141,7 +142,9 @@ def test_a_key_gives_results_the_same_pseudonyms(cube, store, tmp_path):
 def test_a_system_under_pseudonyms_weighs_a_case_alike(tmp_path):
     population = pc.simulate_cube(16, vowels=["a", "i"], speaker_effect=0.6)
     sources = pd.DataFrame({"speaker": ["s2"], "content_hash": ["abc"]})
-    system = pc.validate(with_tables(population, sources=sources), **SIDES, leave_out=["s1"])
+    system = pc.validate(
+        with_recordings(population, sources, pd.DataFrame()), **SIDES, leave_out=["s1"]
+    )
     pc.save(system, tmp_path / "system.zarr")
     pc.pack(tmp_path / "system.zarr", tmp_path / "system.zip", pseudonyms=True)
     packed, person = pc.open_store(tmp_path / "system.zip"), population.sel(speaker="s1")
@@ -149,4 +152,4 @@ def test_a_system_under_pseudonyms_weighs_a_case_alike(tmp_path):
     first, second = (pc.compare(x, *samples).log10_lr_unbounded for x in (system, packed))
     assert first == second
     assert not re.search(rb"\bs1[0-6]\b", all_text(tmp_path / "system.zip"))
-    assert side_table(packed, "recordings").content_hash.tolist() == ["abc"]
+    assert packed.recording_hashes.values.tolist() == ["abc"]

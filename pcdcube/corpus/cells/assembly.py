@@ -14,7 +14,6 @@ from pcdcube.compute.calls import Call
 from pcdcube.compute.speaker_blocks import SpeakerBlocks
 from pcdcube.corpus.cells.axes import Axes
 from pcdcube.schema.dimensions import CELL_DIMS, CUBE_DIMS, speakers_per_chunk
-from pcdcube.schema.samples import with_sample_coords
 from pcdcube.schema.stamps import stamp
 
 #: How many steady frames a cell keeps on request.
@@ -77,7 +76,7 @@ def assemble(
     coords = {**axes.labels, "coef": np.arange(1, sizes["coef"] + 1)}
     if candidates:
         coords["candidate"] = np.arange(1, CANDIDATES + 1)
-    return with_sample_coords(stamp(xr.Dataset(variables, coords), "cube", attrs), {})
+    return stamp(xr.Dataset(variables, coords), "cube", attrs)
 
 
 def _fill_block(first: int, shape: tuple[int, ...], *inputs: Any) -> dict[str, np.ndarray]:
