@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pcdcube as pc
+from pcdcube.evidence.models.table import MODELS
 
 WORKFLOWS = Path(__file__).parents[2] / "workflows" / "casework"
 
@@ -34,17 +35,32 @@ def test_a_case_from_recordings(cli, folder, tmp_path):
     assert json.loads(cli(*command, "--overwrite", "--json").out)["shares"] == result["shares"]
 
 
-@pytest.mark.parametrize(
-    ("speaker", "message"), [("s1", "same audio"), ("s5", "reference population")]
-)
-def test_a_renamed_recording_is_noticed(cli, folder, tmp_path, speaker, message):
+def renamed_recording(folder, tmp_path, speaker):
     """Its times are shifted, so only the sound's hash can give it away."""
     rows = pd.read_csv(folder / "recordings" / "manifest.csv", dtype={"session": str})
     rows = rows[(rows.speaker == speaker) & (rows.session == "1")]
     shutil.copy(folder / "recordings" / rows.file.iloc[0], tmp_path / "call.wav")
     rows = rows.assign(file="call.wav", speaker="caller", start=rows.start + 0.02)
     rows.to_csv(tmp_path / "call.csv", index=False)
-    samples = folder / "recordings" / "s1-session1.csv", tmp_path / "call.csv"
+    return tmp_path / "call.csv"
+
+
+def test_a_system_from_a_filtered_cube_still_knows_its_recordings(folder, tmp_path):
+    cube = pc.open_cube(folder / "cube.zarr")
+    cube = cube.assign_coords(sex=("speaker", ["F", "F", *["M"] * 14]))
+    system = pc.validate(cube.where(cube.sex == "M", drop=True), "session=1", "session=2")
+    known = folder / "recordings" / "s1-session2.csv"
+    with pytest.raises(pc.PcdcubeError, match="holds speech that is in the system's reference"):
+        pc.compare(system, known, renamed_recording(folder, tmp_path, "s5"))
+    assert pc.compare(system, known, renamed_recording(folder, tmp_path, "s2")).log10_lr.notnull()
+
+
+@pytest.mark.parametrize(
+    ("speaker", "message"), [("s1", "same audio"), ("s5", "reference population")]
+)
+def test_a_renamed_recording_is_noticed(cli, folder, tmp_path, speaker, message):
+    call = renamed_recording(folder, tmp_path, speaker)
+    samples = folder / "recordings" / "s1-session1.csv", call
     outcome = cli("compare", folder / "system.zarr", *samples, tmp_path / "case")
     assert outcome.code == 2
     assert message in outcome.err
@@ -64,6 +80,20 @@ def test_a_case_from_tables(cli, tmp_path, monkeypatch):
     assert pc.export("system.zarr", "trials.csv")["rows"] == 26 * 26
     outcome = cli("compare", "system.zarr", "1.csv", "2.csv", "case", "--json")
     assert json.loads(outcome.out)["log10_lr"] > 0
+
+
+def test_models_and_features_are_those_of_the_tables(cli, tmp_path):
+    cube = pc.simulate_cube(10, vowels=["i"], channels=["mic"])
+    pc.save(cube, tmp_path / "cube.zarr")
+    sides = ("--known", "session=1", "--questioned", "session=2")
+    for command in ("validate", "evaluate"):
+        start = (command, tmp_path / "cube.zarr", tmp_path / f"{command}.zarr", *sides, "--model")
+        unknown = cli(*start, "plda")
+        assert unknown.code == 2
+        assert all(name in unknown.err for name in MODELS)
+        assert cli(*start, "mvkd", "--features", "cepstra,formants").code == 0
+        kinds = pc.open_store(tmp_path / f"{command}.zarr").feature_kind
+        assert kinds.values.tolist() == ["cepstra", "formants"]
 
 
 def test_too_few_speakers(cli, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class DistanceRatio:
     ) -> list[Self]:
         """Fit both densities to the trials whose two speakers are in a set's folds."""
         batch, steps = _all_trials(population, axes), cross_validated(family)
-        curves = steps.fit_sets(steps.summarise(batch), training[:, : batch.trials.folds])
+        summary: Any = steps.summarise(batch)
+        curves = steps.fit_sets(summary, training[:, : batch.trials.folds])
         vowels, bands = axes.shape[:2]
         return [cls(axes, own.reshape(vowels, bands, -1), family) for own in curves.swapaxes(0, 1)]
 

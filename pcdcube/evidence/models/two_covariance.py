@@ -92,12 +92,14 @@ class TwoCovariance:
         height, width = len(known.tokens), len(questioned.tokens)
         scores = np.empty((*self.correlations.shape[:2], height, width), np.float32)
         one_fold = np.array([0, height]), np.array([0, width]), np.zeros((1, 1), np.intp)
+        # The kernel scores one vowel, with an axis for its folds' models.
+        down, across, projections, correlations, variances = (
+            contiguous(array[:, None], np.float32)
+            for array in (rows, columns, self.projections, self.correlations, self.variances)
+        )
         for vowel, out in enumerate(scores):
-            down, across, projections, correlations, variances = (
-                contiguous(array[vowel, None], np.float32)
-                for array in (rows, columns, self.projections, self.correlations, self.variances)
-            )
-            score_folds(down, across, *one_fold, projections, correlations, variances, out)
+            model = projections[vowel], correlations[vowel], variances[vowel]
+            score_folds(down[vowel], across[vowel], *one_fold, *model, out)
         return scores
 
     def compensate(self, samples: Samples, side: int) -> np.ndarray:

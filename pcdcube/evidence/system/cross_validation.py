@@ -82,13 +82,15 @@ def cross_validate(
     models = _models_without(_sets_of_folds(most=4), entry, populations, axes)
     samples = Compared.of(populations)
     blocks = list(_draw_blocks(samples))
+    band_kinds = np.repeat(list(axes), [own.shape[1] for own in axes.values()])
+    column_kinds = np.tile(band_kinds, (samples.vowels, 1))
     shrinkage = _SHRINKAGE / len(np.unique(samples.speakers))
     scorers = {}
     for tested in _sets_of_folds(most=2):
         inner = [b.scores(models[b.folds | tested]) for b in blocks if not b.folds & tested]
         same, different = map(Scores.joined, zip(*inner, strict=True))
         weight = _contrast_weight(same, different) if entry.score_contrasts else 0.0
-        fusion = _fuse(same, different, weight, shrinkage, samples.vowels, search)
+        fusion = _fuse(same, different, weight, shrinkage, column_kinds, search)
         scorers[tested] = Scorer(models[tested], weight, fusion)
     return CrossValidation(samples, scorers)
 
@@ -162,14 +164,18 @@ def _fuse(
     different: Scores,
     contrast_weight: float,
     shrinkage: float,
-    vowels: int,
+    kinds: np.ndarray,
     search: int | None,
 ) -> Fusion:
-    """Fit the scores that both classes have, or the best of them; the others get no weight."""
+    """Fit the scores that both classes have, or the best of them; the others get no weight.
+
+    `kinds` is over (vowel, band). One kind may be far stronger than another, so weights are drawn
+    together only within a kind.
+    """
     same_mixed, different_mixed = same.mixed(contrast_weight), different.mixed(contrast_weight)
     used = ~(np.isnan(same_mixed).all(axis=0) | np.isnan(different_mixed).all(axis=0))
     if search:
-        used &= best_bands(same_mixed, different_mixed, (vowels, len(used) // vowels), search)
+        used &= best_bands(same_mixed, different_mixed, kinds.shape, search)
     fusion = Fusion(weights=np.zeros(len(used)), offsets=np.zeros(len(used)))
     if used.any():
         fusion.weights[used], fusion.offsets[used] = fit_fusion(
@@ -177,6 +183,7 @@ def _fuse(
             different_mixed[:, used],
             increasing=True,
             shrinkage=shrinkage,
+            groups=kinds.ravel()[used],
             reliabilities=(same.reliability[:, used], different.reliability[:, used]),
         )
     return fusion

@@ -49,5 +49,5 @@ def fold_pairs(folds: int) -> FoldPairs:
     first, second = np.triu_indices(folds)
     model_of = np.empty((folds, folds), np.intp)
     model_of[first, second] = model_of[second, first] = np.arange(len(first))
-    left_out: Iterable[Collection[int]] = zip(first, second, strict=True) if folds > 1 else [[]]
+    left_out = np.column_stack([first, second]).tolist() if folds > 1 else [[]]
     return FoldPairs(model_of, training_sets(left_out, folds))

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.stats import ks_2samp
 
 import pcdcube as pc
+from pcdcube.evidence.models import contrasts, covariances
+from pcdcube.evidence.system import cross_validation
 from pcdcube.evidence.system.performance import fractions_above
+from pcdcube.features import pooling
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
 STRANGERS = [f"s{n}" for n in range(1, 21)]
@@ -147,6 +151,31 @@ def test_the_population_is_described_in_words(cases):
     )
 
 
+def test_a_case_is_scored_by_stored_constants_only(cube, system, cases, monkeypatch):
+    for module in (pooling, contrasts, covariances, cross_validation):
+        monkeypatch.setattr(module, "HALF_RELIABLE", 30.0)
+    samples, expected = (known(cube), questioned(cube)), cases[0].log10_lr_unbounded
+    assert pc.compare(system, *samples).log10_lr_unbounded == expected
+    changed = system.assign(half_reliable_tokens=30.0)
+    assert pc.compare(changed, *samples).log10_lr_unbounded != expected
+
+
+def test_a_reordered_system_gives_the_same_shares(cube):
+    system = pc.validate(cube, *SIDES, model="mvkd", bands="0-900,900-4000", leave_out=STRANGERS)
+    reordered = system.isel(dict.fromkeys(("vowel", "band", "side"), slice(None, None, -1)))
+    first, second = (pc.compare(s, known(cube), questioned(cube)) for s in (system, reordered))
+    xr.testing.assert_allclose(first.share, second.share.sel(vowel=first.vowel))
+
+
+def test_facts_named_like_a_cases_variables_stay_facts(cube):
+    facts = dict.fromkeys(("share", "flag", "feature", "tokens"), cube.sex)
+    cube = cube.assign_coords(facts).isel(speaker=slice(30))
+    system = pc.validate(cube, *SIDES, model="mvkd", leave_out=["s1"])
+    case = pc.compare(system, known(cube), questioned(cube))
+    assert case.share.dims == ("vowel", "band")
+    assert "Their share is M for 29. Their flag is M for 29." in case.reference_population
+
+
 def test_samples_need_a_vowel_in_common(cube, system):
     with pytest.raises(pc.PcdcubeError, match="no vowel in common"):
         pc.compare(system, known(cube).sel(vowel="a"), questioned(cube).sel(vowel="i"))
@@ -157,6 +186,9 @@ def test_refused_systems(cube, system):
         (system.assign(cllr_unbounded=1.02), "Cllr is 1.02"),
         (system.sel(vowel=["a"]), "only part"),
         (system.isel(known_speaker=slice(9)), "only part"),
+        (system.isel(cell=slice(9)), "only part"),
+        (system.drop_vars("model_cepstra_centres"), "no model_cepstra_centres.*validate again"),
+        (system.drop_vars("half_reliable_tokens"), "earlier pcdcube.*validate again"),
         (cube, "validated system"),
     ]:
         with pytest.raises(pc.PcdcubeError, match=message):
@@ -165,7 +197,13 @@ def test_refused_systems(cube, system):
 
 @pytest.mark.parametrize(
     "options",
-    [{"model": "mvkd"}, {"model": "gamma", "bands": "kinoshita2018"}, {"features": "formants"}],
+    [
+        {"model": "mvkd"},
+        {"model": "gamma", "bands": "kinoshita2018"},
+        {"model": "weibull"},
+        {"features": "formants"},
+        {"model": "mvkd", "features": "cepstra,formants"},
+    ],
     ids=str,
 )
 def test_every_model_survives_a_pack_with_pseudonyms(tmp_path, options):

@@ -30,7 +30,9 @@ def test_the_weight_of_contrasts_follows_the_sessions(cube, filtered, monkeypatc
     assert steady.contrast_weight < 0.3 < 0.7 < system.contrast_weight
     person = filtered.sel(speaker="s1")
     known, questioned = (person.isel(session=n, channel=n) for n in (0, 1))
-    assert pc.compare(system, known, questioned).log10_lr > 0
+    found = pc.compare(system, known, questioned).log10_lr_unbounded
+    other_weights = system.assign(model_cepstra_half_reliable=30.0)
+    assert 0 < found != pc.compare(other_weights, known, questioned).log10_lr_unbounded
     assert abs(pc.compare(system, known, questioned.sel(vowel=["a"])).log10_lr_unbounded) < 1
     monkeypatch.setattr(nested, "_contrast_weight", lambda same, different: 0.0)
     assert system.cllr < 0.6 * pc.validate(filtered, *SIDES, leave_out=["s1"]).cllr

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import pcdcube as pc
-from pcdcube.evidence.system import validation
+from pcdcube.evidence.models.table import MODELS
+from pcdcube.evidence.system import cross_validation, validation
+from pcdcube.evidence.system.stored import LoadedSystem
 from pcdcube.evidence.trials.metrics import measure
+from pcdcube.features import population
+from pcdcube.features.pooling import pool
+from pcdcube.schema.dimensions import CELL_DIMS
 from tests.oracles import plain_elub
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
@@ -65,7 +71,14 @@ def test_the_interval_and_speakers_results_match_a_plain_calculation(system):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"model": "mvkd"}, {"model": "gamma"}, {"bands": "sliding:1000:1000", "search": 2}],
+    [
+        {},
+        {"model": "mvkd", "features": "cepstra,formants"},
+        {"model": "mvkd"},
+        {"model": "gamma"},
+        {"model": "lognormal"},
+        {"bands": "sliding:1000:1000", "search": 2},
+    ],
     ids=str,
 )
 def test_a_speakers_data_changes_no_model_that_scores_them(cube, options):
@@ -102,6 +115,60 @@ def test_results_do_not_depend_on_blocks_or_layout(cube, system, monkeypatch):
     xr.testing.assert_allclose(other, system, atol=1e-4)
 
 
+@pytest.mark.parametrize("model", ["two-covariance", "mvkd"])
+def test_results_do_not_depend_on_the_order_of_labels(model, monkeypatch):
+    """So few samples are drawn, and contexts kept, that a choice by position would show."""
+    monkeypatch.setattr(cross_validation, "_SAMPLES_PER_BLOCK", 3)
+    monkeypatch.setattr(population, "MAX_CONTEXTS", 2)
+    cube = pc.simulate_cube(20, vowels=["i", "a"], contexts=4, speaker_effect=0.2).compute()
+    reversed_cube = cube.isel(dict.fromkeys(CELL_DIMS, slice(None, None, -1)))
+    first, second = (pc.validate(c, *SIDES, model=model) for c in (cube, reversed_cube))
+    assert first.vowel.values.tolist() == second.vowel.values.tolist()[::-1] == ["i", "a"]
+    xr.testing.assert_equal(first, second.sel(vowel=first.vowel))
+    first, second = (pc.evaluate(c, "full", *SIDES, model=model) for c in (cube, reversed_cube))
+    xr.testing.assert_equal(first, second.sel(vowel=first.vowel))
+
+
+@pytest.mark.parametrize("name", ["fold", "side", "cllr", "threshold", "model_cepstra_axis"])
+def test_a_speaker_fact_is_not_overwritten(name):
+    cube = pc.simulate_cube(10, vowels=["a"], repeats=1)
+    with pytest.raises(pc.PcdcubeError, match=f"speaker fact {name}"):
+        pc.validate(cube.assign_coords({name: ("speaker", np.arange(10))}), *SIDES, model="mvkd")
+
+
+def test_kinds_of_feature_are_fused_band_after_band(cube):
+    options = {"model": "mvkd", "bands": {"a": {"x": (0, 1500)}, "i": {"x": (2000, 3000)}}}
+    fused = pc.validate(cube, *SIDES, features=["formants", "cepstra"], **options)
+    assert fused.attrs["features"] == "cepstra,formants"
+    assert fused.feature_kind.to_series().to_dict() == {"x": "cepstra", "F1-F3": "formants"}
+    assert fused.band_hi.transpose("vowel", "band").values.tolist() == [[1500, 4000], [3000, 4000]]
+    assert (fused.fusion_weight.sum("vowel") > 0).all()
+    alone = pc.validate(cube, *SIDES, **options)
+    xr.testing.assert_equal(fused.model_cepstra_projections, alone.model_cepstra_projections)
+
+
+@pytest.mark.parametrize(
+    ("family", "distribution"),
+    [("gamma", stats.gamma), ("weibull", stats.weibull_min), ("lognormal", stats.lognorm)],
+)
+def test_a_model_of_distances_is_a_ratio_of_scipys_fits(family, distribution):
+    cube = pc.simulate_cube(20, vowels=["a"], speaker_effect=0.2).compute()
+    system = LoadedSystem.of(pc.validate(cube, *SIDES, model=family))
+    distances = pc.pcd(cube, "full", *SIDES, context_weights="tokens").squeeze().compute()
+    same, different = (distribution(*distribution.fit(d, floc=0)) for d in classes(distances))
+    known, questioned = cube.sel(session="1", channel="mic"), cube.sel(session="2", channel="phone")
+    samples = (
+        pool(side.lpcc.values[:, 0] * cube.coef.values, side.n_tokens.values[:, 0], [])
+        for side in (known, questioned)
+    )
+    found = system.scorer.models.by_kind["cepstra"].score(*samples).squeeze()
+    d = distances.values[:, 0, :, 0]
+    usual = (d > same.median()) & (d < different.median())
+    np.testing.assert_allclose(
+        found[usual], (same.logpdf(d) - different.logpdf(d))[usual], atol=0.02
+    )
+
+
 def test_a_corpus_needs_only_the_two_compared_conditions(cube, system):
     used = (cube.session == "1") == (cube.channel == "mic")
     sparse = cube.assign(lpcc=cube.lpcc.where(used), n_tokens=cube.n_tokens.where(used, 0))
@@ -115,7 +182,7 @@ def test_each_side_keeps_its_own_labels(cube):
     assert system.log10_lr.count() == system.n_same + system.n_different
 
 
-@pytest.mark.parametrize("model", ["two-covariance", "mvkd", "gamma"])
+@pytest.mark.parametrize("model", MODELS)
 def test_empty_vowels_and_speakers_with_one_side_are_no_trials(cube, model):
     gaps = (cube.vowel == "a") | (cube.speaker.isin(["s1", "s2", "s3"]) & (cube.session == "2"))
     holed = cube.assign(lpcc=cube.lpcc.where(~gaps), n_tokens=cube.n_tokens.where(~gaps, 0))
@@ -139,6 +206,16 @@ def test_one_token_for_each_vowel_and_session_is_enough():
         ({"bands": "sliding:300:10"}, "too many"),
         ({"search": 2}, "Cannot search"),
         ({"model": "gamma", "features": "formants"}, "takes cepstra"),
+        ({"model": "plda"}, "choose one of: two-covariance, mvkd"),
+        ({"features": "cepstra,pitch"}, "'pitch'; choose one of: cepstra, formants"),
+        ({"features": []}, "choose one of: cepstra"),
+        (
+            {
+                "features": "cepstra,formants",
+                "bands": {"a": {"F1-F3": (0, 900)}, "i": {"F1-F3": (0, 900)}},
+            },
+            "Two kinds",
+        ),
     ],
 )
 def test_refusals(cube, options, message):
