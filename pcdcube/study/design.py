@@ -28,7 +28,7 @@ class Method(Settings):
     context_weights: ContextWeights = "equal"
     basis: Basis = "cosine"
     scale: Scale = "mean"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @property
     def distance(self) -> dict[str, Any]:

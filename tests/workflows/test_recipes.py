@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import pcdcube as pc
-from pcdcube.corpus.annotation.textgrid import write_textgrid
+from pcdcube.textgrid import write_textgrid
 
 RECIPES = Path(__file__).parents[2] / "workflows" / "recipes"
 

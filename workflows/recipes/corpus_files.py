@@ -11,6 +11,7 @@ import cyclopts
 import pandas as pd
 
 from pcdcube import PcdcubeError
+from pcdcube.store.files import atomic_file
 from pcdcube.tables import write_table
 
 AUDIO = (".wav", ".flac", ".sph", ".mp3")
@@ -65,7 +66,8 @@ def write_manifest(rows: pd.DataFrame, manifest: Path) -> None:
         column: [Path(os.path.relpath(path.resolve(), home)).as_posix() for path in rows[column]]
         for column in rows.columns.intersection(["file", "labels"])
     }
-    write_table(rows.assign(**paths), manifest)
+    with atomic_file(manifest, overwrite=True) as aside:
+        write_table(rows.assign(**paths), aside)
     print(f"{manifest}: {len(rows)} recordings of {rows['speaker'].nunique()} speakers")
 
 

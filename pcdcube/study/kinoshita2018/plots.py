@@ -41,9 +41,9 @@ def correct_rates(systems: xr.Dataset, trial_kind: str, *, ax: Axes) -> None:
 def unseen_and_pooled(unseen: xr.DataArray, pooled: xr.DataArray, *, ax: Axes) -> None:
     """Draw mean Cllrs over (comparison, band_system) as dots, hollow for the pooled models."""
     for number, (name, x, _) in enumerate(_groups(unseen, "comparison", ax)):
-        look = style.look(number) | {"linestyle": ""}
-        ax.plot(x, unseen.sel(band_system=name), markersize=5, label=name, **look)
-        ax.plot(x, pooled.sel(band_system=name), markersize=8, mfc="none", **look)
+        look = style.look(number)
+        ax.plot(x, unseen.sel(band_system=name), linestyle="", markersize=5, label=name, **look)
+        ax.plot(x, pooled.sel(band_system=name), linestyle="", markersize=8, mfc="none", **look)
     style.label_ticks(ax.xaxis, [c.replace(" against ", "\n") for c in unseen.comparison.values])
     ax.set_ylabel("Mean Cllr")
     style.legend(ax)

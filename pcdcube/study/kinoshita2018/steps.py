@@ -60,7 +60,7 @@ def plan(cube: xr.Dataset, method: Method2018) -> StudyPlan:
     made = StudyPlan()
     main: dict[str, Any] = {"known": known, "questioned": questioned, **method.distance}
     main |= {"same_session": method.same_session, "bands": _bands(cube, method, known["channel"])}
-    scored = main | {"model": method.model}
+    scored: dict[str, Any] = main | {"model": method.model}
     evaluation = partial(band_systems.metrics, **scored, validations=("pooled", "speakers"))
     made.steps["systems"] = evaluation
     for name, (first, second) in _controls(known, questioned, made.skipped).items():
