@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
-from tests.corpus.kit import PHONES, manifest, record, textgrid
+from tests.corpus.kit import PHONES, manifest, record, textgrid, without_log
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_from_a_folder_to_a_cube_and_back_through_a_table(cli, corpus):
     assert json.loads(done.out).items() >= expected.items()
     assert cli("export", "a.zarr", "a.csv").code == 0
     assert "tokens: 12" in cli("import", "a.csv", "b.zarr", "--sample-rate", 8000).out
-    xr.testing.assert_equal(pc.open_cube("a.zarr"), pc.open_cube("b.zarr"))
+    xr.testing.assert_equal(without_log(pc.open_cube("a.zarr")), pc.open_cube("b.zarr"))
 
 
 def test_bad_input_exits_2_and_leaves_nothing(cli, tmp_path):
@@ -53,8 +53,8 @@ def test_workers_in_another_folder_build_the_same_cube(corpus, tmp_path, monkeyp
         monkeypatch.chdir(tmp_path / "corpus")
         pc.save(pc.build("manifest.csv"), "a.zarr")
         pc.save(pc.import_table("a.csv", sample_rate=8000), "b.zarr")
-    for store in ("a.zarr", "b.zarr"):
-        xr.testing.assert_equal(pc.open_cube(store), expected)
+    xr.testing.assert_equal(pc.open_cube("a.zarr"), expected)
+    xr.testing.assert_equal(pc.open_cube("b.zarr"), without_log(expected))
 
 
 def _huge_wav(path):

@@ -61,6 +61,11 @@ def built(path, **options):
     return pc.build(path, **options).compute()
 
 
+def without_log(cube):
+    """A cube less what it records of its audio, which a table does not carry."""
+    return cube.drop_vars(["recording_hashes", "n_excluded", "build_log"], errors="ignore")
+
+
 def cepstra(cube):
     """The filled cells, over (cell, coef)."""
     return cube.lpcc.values[cube.n_tokens.values > 0]

@@ -20,13 +20,6 @@ def imported(tmp_path):
     return run
 
 
-def assert_imported(found, cube):
-    assert not found.n_excluded.any()
-    xr.testing.assert_equal(
-        found.drop_vars("n_excluded"), cube.drop_vars("n_excluded", errors="ignore")
-    )
-
-
 def test_rows_of_a_cell_are_weighted_by_their_tokens(imported):
     cube = imported(
         "speaker,vowel,N Tokens,n_frames,c0,c1\ns,a,3,30,9,1\ns,a,1,5,9,5\nt,i,1,7,9,2\n"
@@ -103,7 +96,7 @@ def test_an_export_imports_back_unchanged(tmp_path, suffix):
     cube = cube.assign_coords(speaker=names, sex=("speaker", dimensions.label_array("FMMF")))
     cube["n_tokens"] *= 3
     pc.export(cube, tmp_path / f"t.{suffix}")
-    assert_imported(pc.import_table(tmp_path / f"t.{suffix}", sample_rate=8000), cube)
+    xr.testing.assert_equal(pc.import_table(tmp_path / f"t.{suffix}", sample_rate=8000), cube)
 
 
 def test_tasks_read_a_long_shuffled_table_again(tmp_path, monkeypatch):
@@ -116,7 +109,7 @@ def test_tasks_read_a_long_shuffled_table_again(tmp_path, monkeypatch):
     table.to_csv(tmp_path / "t.csv", index=False)
     lazy = pc.import_table(tmp_path / "t.csv", sample_rate=8000)
     assert lazy.lpcc.data.numblocks[0] == 4
-    assert_imported(lazy.compute(), cube)
+    xr.testing.assert_equal(lazy.compute(), cube)
     table[::-1].to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(pc.PcdcubeError, match="has changed"):
         lazy.compute()

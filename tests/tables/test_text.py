@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pcdcube import PcdcubeError
 from pcdcube.tables import read_text
 
 NAMES = {
@@ -45,6 +46,16 @@ def test_western_letters_among_cepstra(tmp_path, speakers, vowels):
 def test_unicode_whose_only_name_comes_after_a_megabyte(tmp_path, encoding):
     text = lpcc_table([*range(250), "Dvořák"], 40)
     assert len(text) > 2**20 and read_back(tmp_path, text, encoding) == text
+
+
+def test_below_the_top_utf8_is_read_and_a_code_page_refused(tmp_path, monkeypatch):
+    text = "a,1\n" * 3 + "ø,1\n"
+    for size in range(1, 20):
+        monkeypatch.setattr("pcdcube.tables.text._TOP_BYTES", size)
+        assert read_back(tmp_path, text, "utf-8") == text
+    monkeypatch.setattr("pcdcube.tables.text._TOP_BYTES", 5)
+    with pytest.raises(PcdcubeError, match="Save it as UTF-8"):
+        read_back(tmp_path, text, "cp1252")
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

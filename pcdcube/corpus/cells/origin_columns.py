@@ -63,9 +63,10 @@ def with_stated_settings(settings: Mapping[str, Any], piece: pd.DataFrame) -> di
         for stated in _stated(piece.drop_duplicates(name), name):
             expected = known.setdefault(name, stated)
             if stated != expected and (name == "window" or abs(stated - expected) > 1e-9):
+                form = "" if name == "window" else "g"
                 raise PcdcubeError(
-                    f"{piece.attrs['path']} gives its {name} as {_shown(stated)}, but "
-                    f"{_shown(expected)} is expected. Cepstra of different analyses cannot be "
+                    f"{piece.attrs['path']} gives its {name} as {stated:{form}}, but "
+                    f"{expected:{form}} is expected. Cepstra of different analyses cannot be "
                     "compared; if the column means something else, rename it."
                 )
     return known
@@ -75,7 +76,3 @@ def _stated(rows: pd.DataFrame, name: str) -> list[Any]:
     if name == "window":
         return [text.lower() for text in rows[name] if text]
     return pd.Series(numbers(rows, [name], allow_blank=True)[:, 0]).dropna().tolist()
-
-
-def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else f"{value:g}"

@@ -149,11 +149,9 @@ def _decoded(path: Path) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
             )
         # A stream of unknown length reports the largest count; the decoder then finds its end.
         frames = file.frames if file.frames < 2**62 else _count_frames(path)
+        header = Header(file.samplerate, file.channels, frames / file.samplerate)
         try:
-            yield (
-                Header(file.samplerate, file.channels, frames / file.samplerate),
-                file.float_blocks(),
-            )
+            yield header, file.float_blocks()
         except soundfile.LibsndfileError as error:
             raise PcdcubeError(f"{path} is damaged: {error.error_string}") from None
 

@@ -10,7 +10,7 @@ import pcdcube as pc
 from pcdcube.corpus.annotation.label_files import read_labels
 from pcdcube.corpus.sound.audio import Header, read_audio
 from pcdcube.textgrid import read_textgrid
-from tests.corpus.kit import built, cepstra, labelled, manifest
+from tests.corpus.kit import built, cepstra, labelled, manifest, without_log
 
 
 def test_an4_builds_to_its_reference_table(real_data, tmp_path):
@@ -21,7 +21,7 @@ def test_an4_builds_to_its_reference_table(real_data, tmp_path):
     rows.assign(file=f"{real_data}/an4/" + rows["file"]).to_csv(tmp_path / "m.csv", index=False)
     cube = built(tmp_path / "m.csv", vowels="IY,EH,EY,AY,UW", simulate="gsm").drop_vars("sex")
     table = table.sel(speaker=cube.speaker, context=cube.context).compute()
-    xr.testing.assert_equal(cube.n_frames, table.n_frames)
+    xr.testing.assert_equal(without_log(cube).n_frames, table.n_frames)
     errors = abs(cube.lpcc - table.lpcc).max("coef")
     assert errors.sel(channel="mic").max() < 1e-5
     # One sample rounded the other way sends the codec down another path for a while.
