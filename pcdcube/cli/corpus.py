@@ -199,6 +199,7 @@ def _save(
 
 def _summary(path: str, *, as_json: bool) -> dict[str, Any]:
     """Say what went into a new cube, what is missing from it, and what was left out."""
+    from pcdcube.schema.quality import quality_summary
     from pcdcube.store.side_tables import side_table
 
     cube = pc.open_cube(path)
@@ -213,6 +214,7 @@ def _summary(path: str, *, as_json: bool) -> dict[str, Any]:
         **{name: described[name] for name in ("tokens", "filled_cells", "speaker_facts")},
         "speakers_without": {what: len(who) for what, who in described["speakers_without"].items()},
         "excluded": described["excluded"],
+        "quality": quality_summary(cube) or None,
         "dropped_frames": int(sum(side_table(cube, "sources").get("dropped_frames", []))),
         "unmatched_labels": unmatched,
     }

@@ -6,6 +6,7 @@ import soundfile
 from scipy.signal import lfilter
 
 import pcdcube as pc
+from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
 from pcdcube.store.side_tables import side_table
 
 PHONES = [(0.0, 0.1, ""), (0.1, 0.2, "B"), (0.2, 0.5, "IY1"), (0.5, 0.6, "T"), (0.6, 0.9, "AA0")]
@@ -63,7 +64,7 @@ def built(path, **options):
 
 def without_log(cube):
     """A cube less what it records of its audio, which a table does not carry."""
-    return cube.drop_vars(["recording_hashes", "n_excluded", "build_log"], errors="ignore")
+    return cube.drop_vars(SAMPLE_VARIABLES, errors="ignore")
 
 
 def cepstra(cube):

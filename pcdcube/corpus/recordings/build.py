@@ -21,6 +21,7 @@ from pcdcube.corpus.recordings.build_log import (
     account,
     nothing_left,
     recording_uses,
+    samples_of,
 )
 from pcdcube.corpus.recordings.manifest import Manifest, read_manifest
 from pcdcube.corpus.recordings.measure import PLANNED, RecordingPlan, TokenAnalyser
@@ -57,7 +58,8 @@ def build(
     and then c_1..c_M. Frames are averaged into a token, and tokens into a cell of
     `lpcc(speaker, session, repeat, channel, vowel, context, coef)`. The side tables `exclusions`,
     `sources` and `unmatched_labels` travel with the cube, and its coordinate `recording_hashes`
-    tells which recordings each sample came from.
+    tells which recordings each sample came from. The coordinates `net_speech`, `snr`, `band_low`,
+    `band_high`, `clipping` and `pause_lpcc` describe each sample's audio.
 
     Parameters
     ----------
@@ -134,12 +136,12 @@ def manifest_cube(
     if speakers:
         manifest.facts.add_table(speakers, axes.labels["speaker"])
     cells = np.column_stack([axes.cells(labels) for labels in copies])
-    batches, accounts = _tasks(analyser, found, _recording_plans(tokens, cells, found), axes)
+    batches, accounts = _tasks(analyser, found, _recording_plans(tokens, cells, found, axes), axes)
     files = _files(manifest, found)
     names = files["file"].to_numpy()[excluded["recording"]]
     excluded = excluded.assign(file=names, session=axes.sessions(excluded))
     uses = recording_uses(files.iloc[tokens["recording"]], cells, axes)
-    log = BuildLog(manifest.path, uses, excluded, accounts, axes)
+    log = BuildLog(manifest.path, uses, excluded, accounts, axes, analyser.analysis)
     attrs = analyser.analysis.attrs | plan.choice.attrs
     added = [label for new in channels for label in new.values()]
     attrs |= manifest.marks.attrs(axes.labels["channel"], added)
@@ -198,14 +200,17 @@ def _simulated_labels(recorded: list[str], simulated: Sequence[str]) -> list[dic
 
 
 def _recording_plans(
-    tokens: pd.DataFrame, cells: np.ndarray, found: Survey
+    tokens: pd.DataFrame, cells: np.ndarray, found: Survey, axes: Axes
 ) -> dict[int, RecordingPlan]:
     """Group the tokens by the position of their recording."""
     planned = np.empty(len(tokens), PLANNED)
     for name in PLANNED.names or ():
         planned[name] = tokens[name]
+    samples = samples_of(cells, axes)
     return {
-        at: RecordingPlan(found.recordings[at], planned[own], cells[own])
+        at: RecordingPlan(
+            found.recordings[at], planned[own], cells[own], samples[own], found.durations[at]
+        )
         for at, own in tokens.groupby("recording").indices.items()
     }
 

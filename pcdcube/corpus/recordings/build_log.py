@@ -18,9 +18,12 @@ from dask.delayed import Delayed, delayed
 
 from pcdcube.corpus.cells.axes import Axes
 from pcdcube.corpus.cells.exclusions import exclusion_table
+from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.measure import Outcome
+from pcdcube.corpus.sound.quality import Totals, add_up, measures
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.dimensions import SAMPLE_DIMS
+from pcdcube.schema.quality import MEASURES, PAUSE_COEF, PAUSE_LPCC
 from pcdcube.schema.recordings import EXCLUDED, HASHES, count_by_sample, entry_rows, text_by_sample
 from pcdcube.schema.samples import with_sample_coords
 from pcdcube.store.side_tables import Deferred, with_tables
@@ -28,7 +31,7 @@ from pcdcube.tables import RowFaults
 
 LOG = "build_log"
 
-_DTYPES = {HASHES: object, EXCLUDED: np.int32, LOG: object}
+_DTYPES = {HASHES: object, EXCLUDED: np.int32, LOG: object} | dict.fromkeys(MEASURES, np.float32)
 _SOURCE_KEYS = ["file", "track", "speaker", "session", "channel", "content_hash", "file_sha256"]
 _COUNTS = ["tokens", "frames", "dropped_frames"]
 # The fields of the log's two kinds of entry. `number` tells a sample's recordings apart, so that
@@ -43,6 +46,8 @@ class Account(NamedTuple):
     read: pd.DataFrame
     lost: pd.DataFrame
     faults: list[tuple[int, str]]
+    #: The flat indices of samples, and their totals; None if no sample holds any sound.
+    quality: tuple[np.ndarray, Totals] | None = None
 
 
 def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Axes) -> Account:
@@ -74,7 +79,14 @@ def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Ax
         **axes.labels_of(cells[is_lost]),
         "reason": np.where(reasons[token] == "", "silent: no usable frame", reasons[token]),
     }
-    return Account(read, pd.DataFrame(lost), faults)
+    totals = [own for outcome in outcomes for own in outcome.totals.values()]
+    samples = np.array([sample for outcome in outcomes for sample in outcome.totals])
+    return Account(read, pd.DataFrame(lost), faults, add_up(totals, samples) if totals else None)
+
+
+def samples_of(cells: np.ndarray, axes: Axes) -> np.ndarray:
+    """Return the flat index of each cell's sample."""
+    return cells // (len(axes.labels["vowel"]) * len(axes.labels["context"]))
 
 
 def _sum_by_sample(
@@ -82,7 +94,7 @@ def _sum_by_sample(
 ) -> pd.DataFrame:
     """Give a row for each recording and sample. `cells` and `counts` lie over (token, channel)."""
     recordings, cells = recordings.repeat(cells.shape[1]), cells.ravel()
-    samples = cells // (len(axes.labels["vowel"]) * len(axes.labels["context"]))
+    samples = samples_of(cells, axes)
     keys = recordings.astype(np.int64) * (samples.max() + 1) + samples
     _, leaders, group = np.unique(keys, return_index=True, return_inverse=True)
     totals = {name: np.bincount(group, count.ravel()).astype(int) for name, count in counts.items()}
@@ -116,12 +128,15 @@ class BuildLog:
         excluded: pd.DataFrame,
         accounts: Sequence[Delayed],
         axes: Axes,
+        analysis: Analysis,
     ) -> None:
         self._uses, self._excluded = uses, excluded
         samples = xr.Dataset(coords={dim: axes.labels[dim] for dim in SAMPLE_DIMS})
         samples[EXCLUDED] = count_by_sample(samples, excluded)
         #: The values of the sample coordinates. Computing them refuses a faulty build.
-        self.checked = delayed(partial(_checked_coords, manifest, uses, samples))(*accounts)
+        self.checked = delayed(partial(_checked_coords, manifest, uses, samples, analysis))(
+            *accounts
+        )
 
     def attach(self, cube: xr.Dataset) -> xr.Dataset:
         """Give the cube its sample coordinates, and the side tables that are made from them."""
@@ -131,6 +146,8 @@ class BuildLog:
             name: xr.Variable(SAMPLE_DIMS, da.from_delayed(self.checked[name], shape, dtype))
             for name, dtype in _DTYPES.items()
         }
+        pauses = da.from_delayed(self.checked[PAUSE_LPCC], (*shape, cube.sizes["coef"]), np.float32)
+        coords[PAUSE_LPCC] = xr.Variable((*SAMPLE_DIMS, PAUSE_COEF), pauses)
         return with_tables(
             with_sample_coords(cube, {name: x.chunk(chunks) for name, x in coords.items()}),
             exclusions=Deferred(partial(_exclusions, self._uses, self._excluded), LOG),
@@ -148,7 +165,7 @@ def nothing_left(manifest: Path, reasons: pd.Series) -> PcdcubeError:
 
 
 def _checked_coords(
-    manifest: Path, uses: pd.DataFrame, samples: xr.Dataset, *accounts: Account
+    manifest: Path, uses: pd.DataFrame, samples: xr.Dataset, analysis: Analysis, *accounts: Account
 ) -> dict[str, np.ndarray]:
     faults = RowFaults(manifest)
     for batch in accounts:
@@ -166,7 +183,22 @@ def _checked_coords(
         HASHES: text_by_sample(samples, read, read["content_hash"]).values,
         EXCLUDED: samples[EXCLUDED].values + count_by_sample(samples, lost).values,
         LOG: text_by_sample(samples, labels, map(json.dumps, logged)).values,
+        **_quality_coords(accounts, samples[EXCLUDED].shape, analysis),
     }
+
+
+def _quality_coords(
+    accounts: Sequence[Account], shape: tuple[int, ...], analysis: Analysis
+) -> dict[str, np.ndarray]:
+    """Pool the batches' totals, and lay their measures out over all samples."""
+    coords = {name: np.full(shape, np.nan, np.float32) for name in MEASURES}
+    coords[PAUSE_LPCC] = np.full((*shape, analysis.order), np.nan, np.float32)
+    if parts := [batch.quality for batch in accounts if batch.quality]:
+        indices, totals = zip(*parts, strict=True)
+        samples, pooled = add_up(totals, np.concatenate(indices))
+        for name, values in measures(pooled, analysis.sample_rate).items():
+            coords[name][np.unravel_index(samples, shape)] = values
+    return coords
 
 
 def _refuse_copies(read: pd.DataFrame, faults: RowFaults) -> None:

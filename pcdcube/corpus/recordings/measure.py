@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from pcdcube.corpus.cells.exclusions import duration_faults
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.survey import MAX_OVERRUN, Recording, overrun_cause
 from pcdcube.corpus.sound.audio import Audio, read_audio
+from pcdcube.corpus.sound.quality import PeakMeter, Totals, sample_totals, surroundings
 from pcdcube.corpus.sound.segment import find_vowels
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.errors import PcdcubeError
@@ -33,6 +35,10 @@ class RecordingPlan(NamedTuple):
     recording: Recording
     tokens: np.ndarray
     cells: np.ndarray
+    #: The flat index of each cell's sample.
+    samples: np.ndarray
+    #: In seconds, as the header gives it.
+    duration: float
 
 
 class Outcome(NamedTuple):
@@ -46,6 +52,8 @@ class Outcome(NamedTuple):
     #: Frames over (token, channel).
     used: np.ndarray
     dropped: np.ndarray
+    #: The measures of quality so far, by the flat index of the sample.
+    totals: dict[int, Totals]
 
 
 class Measured(NamedTuple):
@@ -97,7 +105,9 @@ class TokenAnalyser:
 
     def _recording(self, plan: RecordingPlan) -> tuple[Outcome, np.ndarray]:
         rate = self.analysis.sample_rate
-        audio = read_audio(Path(plan.recording.path), rate, plan.recording.track)
+        planned = np.column_stack([plan.tokens["start"], plan.tokens["end"]])
+        peaks = PeakMeter(planned, rate, plan.duration)
+        audio = read_audio(Path(plan.recording.path), rate, plan.recording.track, peaks.add)
         if plan.recording.has_changed():
             raise PcdcubeError(
                 f"{plan.recording.path} has changed since it was checked. Try again."
@@ -110,12 +120,17 @@ class TokenAnalyser:
         counts = (stop - first - self.analysis.frame_samples) // self.analysis.step_samples + 1
         counts = np.where(reasons == "", np.maximum(counts, 0), 0)
         cepstra, used = self._blank(*plan.cells.shape), np.zeros(plan.cells.shape, np.int32)
+        parts = surroundings(spans, plan.samples[:, 0], audio.silences, len(audio.samples), rate)
+        totals = {}
         for channel, samples in enumerate(self._channels(audio)):
+            for part in parts:
+                if own := sample_totals(samples, rate, part, peaks, self._cepstra_around):
+                    totals[plan.samples[part.token, channel]] = own
             for group in _groups(counts):
                 frames, owners = self._frames(samples, audio.silences, first[group], counts[group])
                 self._summarise(frames, owners, cepstra[group, channel], used[group, channel])
         dropped = (counts[:, None] - used).astype(np.int32)
-        return Outcome(plan, audio.content_hash, reasons, used, dropped), cepstra
+        return Outcome(plan, audio.content_hash, reasons, used, dropped, totals), cepstra
 
     def _channels(self, audio: Audio) -> Iterator[np.ndarray]:
         yield audio.samples
@@ -150,15 +165,29 @@ class TokenAnalyser:
         owners = np.arange(len(counts)).repeat(counts)
         within = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
         starts = first[owners] + within * analysis.step_samples
-        window = np.hamming(analysis.frame_samples)
-        frames = frame_cepstra(samples, starts, window, analysis.pre_emphasis, analysis.order)
+        frames = self._cepstra(samples, starts)
         usable = np.isfinite(frames[:, -1])
         if len(silences):
             # Resampling and codecs turn digital silence into faint noise, which would be analysed.
             begins, ends = np.round(silences * analysis.sample_rate).T
             latest = np.searchsorted(begins, starts, "right") - 1
-            usable &= (latest < 0) | (starts + len(window) > ends[latest])
+            usable &= (latest < 0) | (starts + analysis.frame_samples > ends[latest])
         return (frames, owners) if usable.all() else (frames[usable], owners[usable])
+
+    def _cepstra_around(self, samples: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Return the cepstra of the usable frames that are centred on these samples."""
+        length = self.analysis.frame_samples
+        starts = centres - length // 2
+        frames = self._cepstra(samples, starts[(starts >= 0) & (starts + length <= len(samples))])
+        return frames[np.isfinite(frames[:, -1])]
+
+    def _cepstra(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        analysis = self.analysis
+        return frame_cepstra(samples, starts, self._window, analysis.pre_emphasis, analysis.order)
+
+    @cached_property
+    def _window(self) -> np.ndarray:
+        return np.hamming(self.analysis.frame_samples)
 
     def _summarise(
         self, frames: np.ndarray, owners: np.ndarray, cepstra: np.ndarray, used: np.ndarray

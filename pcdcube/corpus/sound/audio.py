@@ -1,7 +1,7 @@
 """Decoding one track of a recording, block by block, at the rate of the analysis."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,8 +56,16 @@ def check_audio(path: Path, sample_rate: int, track: int | None = None) -> Heade
     return header
 
 
-def read_audio(path: Path, sample_rate: int, track: int | None = None) -> Audio:
-    """Decode a recording and resample it. `track` counts from 1, and is needed if tracks differ."""
+def read_audio(
+    path: Path,
+    sample_rate: int,
+    track: int | None = None,
+    listener: Callable[[np.ndarray, int], None] | None = None,
+) -> Audio:
+    """Decode a recording and resample it. `track` counts from 1, and is needed if tracks differ.
+
+    A `listener` is given each block before it is resampled, and its rate.
+    """
     with _decoded(path) as (header, blocks):
         _require_usable(path, header, sample_rate, track)
         rate = header.sample_rate
@@ -67,6 +75,8 @@ def read_audio(path: Path, sample_rate: int, track: int | None = None) -> Audio:
         for block in blocks:
             side = _one_track(path, block, track)
             digest.update(side.data)
+            if listener:
+                listener(side, rate)
             runs.append(read + constant_runs(side, round(_SHORTEST_SILENCE * rate)))
             samples += (stream.resample_chunk(side) if stream else side).data
             read += len(side)

@@ -13,6 +13,16 @@ SAMPLE_VARIABLES = {
     "build_log": Variable(
         "build log", None, "A line of JSON for each recording read, and each token lost in it."
     ),
+    "net_speech": Variable("net speech", "s", "The speech around the sample's tokens."),
+    "snr": Variable(
+        "signal-to-noise ratio", "dB", "The power of the tokens over that of the pauses."
+    ),
+    "band_low": Variable("low band edge", "Hz", "Where the band that holds speech begins."),
+    "band_high": Variable("high band edge", "Hz", "Where the band that holds speech ends."),
+    "clipping": Variable("clipping", "1", "The fraction of the speech's samples that are clipped."),
+    "pause_lpcc": Variable(
+        "pause cepstrum", "1", "The mean LP cepstrum of the pauses, from c_1; NaN without any."
+    ),
 }
 
 VARIABLES = SAMPLE_VARIABLES | {

@@ -8,12 +8,21 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.corpus.recordings import measure
-from pcdcube.corpus.recordings.build_log import LOG
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.schema import dimensions
 from pcdcube.store.side_tables import side_table
 from tests.corpus import kit
-from tests.corpus.kit import PHONES, built, cepstra, labelled, manifest, reasons, record, voice
+from tests.corpus.kit import (
+    PHONES,
+    built,
+    cepstra,
+    labelled,
+    manifest,
+    reasons,
+    record,
+    voice,
+    without_log,
+)
 
 
 @pytest.fixture
@@ -40,7 +49,7 @@ def test_other_settings_are_used_and_recorded(folder):
     frames = kit.sptk_frames(soundfile.read(folder / "a.wav")[0], 1600, 4000, 240, 80, 10, 0.5)
     np.testing.assert_allclose(cepstra(cube)[0], frames.mean(0), atol=1e-6)
     assert cube.attrs.items() >= (settings | {"sample_rate": 8000, "window": "hamming"}).items()
-    assert tuple(cube.sizes) == dimensions.CUBE_DIMS
+    assert tuple(cube.sizes) == (*dimensions.CUBE_DIMS, "pause_coef")
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])
@@ -214,7 +223,7 @@ def test_a_read_list_is_segmented_and_a_wrong_count_refused(tmp_path):
     timed = built(pc.simulate_corpus(tmp_path / "times", **design), vowels="i,u")
     path = pc.simulate_corpus(tmp_path / "lists", labels="lists", **design)
     found = built(path, vowels="i,u")
-    xr.testing.assert_equal(found.n_tokens.drop_vars(LOG), timed.n_tokens.drop_vars(LOG))
+    xr.testing.assert_equal(without_log(found.n_tokens), without_log(timed.n_tokens))
     distances = np.linalg.norm(cepstra(found)[:, None] - cepstra(timed), axis=2)
     assert distances.diagonal().max() < 0.3 * distances.max()
     assert found.synthetic
