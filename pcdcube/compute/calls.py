@@ -25,13 +25,17 @@ def run_calls(label: str, calls: Sequence[Call], inputs: Iterable[Any] = ()) -> 
     """
     if not calls:
         return []
-    name = f"{label}-{uuid.uuid4().hex}"
+    return list(call_array(f"{label}-{uuid.uuid4().hex}", calls, inputs).compute())
+
+
+def call_array(name: str, calls: Sequence[Call], inputs: Iterable[Any]) -> da.Array:
+    """Return a lazy array of objects, each of whose chunks holds the result of one call."""
     layer: dict[Any, Task] = {
         (name, place): Task((name, place), _boxed, call.function, *map(TaskRef, call.keys))
         for place, call in enumerate(calls)
     }
     graph = HighLevelGraph.from_collections(name, layer, dependencies=list(inputs))
-    return list(da.Array(graph, name, ((1,) * len(calls),), meta=np.empty(0, object)).compute())
+    return da.Array(graph, name, ((1,) * len(calls),), meta=np.empty(0, object))
 
 
 def chunk_key(array: da.Array, *index: int) -> tuple[Any, ...]:

@@ -89,10 +89,12 @@ def _local_client(workers: int, memory_limit: str | None) -> Iterator[Client]:
     most = MAX_WORKERS_PER_CORE * CPU_COUNT
     if not 1 <= workers <= most:
         raise PcdcubeError(f"--workers is {workers}; give 1 to {most} on these {CPU_COUNT} cores.")
+    # By default the workers divide all memory; Dask would divide it among the cores.
+    memory = MEMORY_LIMIT // workers if memory_limit is None else _memory_bytes(memory_limit)
     cluster = LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
-        memory_limit=_memory_bytes(memory_limit) if memory_limit is not None else _share(workers),
+        memory_limit=memory,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         silence_logs=logging.CRITICAL,  # the client reports a task's error once
@@ -108,11 +110,6 @@ def _chunk_bytes(client: Client) -> int:
     shares = [w["memory_limit"] // w["nthreads"] for w in workers if w["memory_limit"]]
     usual = parse_bytes(dask.config.get("array.chunk-size"))
     return min([usual, *(share // _CHUNKS_PER_THREAD for share in shares)])
-
-
-def _share(workers: int) -> int:
-    """Divide all memory among the workers; Dask would divide it among the cores."""
-    return MEMORY_LIMIT // workers
 
 
 def _memory_bytes(limit: str) -> int:

@@ -22,9 +22,8 @@ def merged_attrs(cubes: Sequence[xr.Dataset]) -> dict[str, Any]:
     merged = {}
     for name in dict.fromkeys(name for cube in cubes for name in cube.attrs):
         if name not in ("content_id", *HISTORY_ATTRS):
-            merged[name] = _joined(
-                name, [json_value(c.attrs[name]) for c in cubes if name in c.attrs]
-            )
+            values = [json_value(cube.attrs[name]) for cube in cubes if name in cube.attrs]
+            merged[name] = _joined(name, values)
     history = [cube.attrs.get(name) for cube in cubes for name in ("history", "command")]
     parents = [cube.attrs.get("content_id") for cube in cubes]
     made = {"history": "\n".join(filter(None, history)), "derived_from": [*filter(None, parents)]}

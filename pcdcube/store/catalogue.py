@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ class Catalogue:
     attrs: dict[str, Any]
     #: The Zarr metadata of each array and group, by path.
     nodes: dict[str, dict[str, Any]]
+    #: The root file itself.
+    root: bytes
 
     @property
     def checksums(self) -> dict[str, str]:
@@ -33,11 +36,12 @@ class Catalogue:
 
     def unlisted_files(self) -> dict[str, bytes]:
         """Return the two files that cannot have an entry: the list itself, and the root."""
-        files = {key: read_listed(self.location, key) for key in (f"{CHECKSUMS}/{ROOT}", ROOT)}
-        for key, listed in zip(files, map(_checksums_in, files.values()), strict=True):
-            if listed != self.checksums:
-                raise damaged(self.location, f"{key} does not list the store's checksums")
-        return files
+        key = f"{CHECKSUMS}/{ROOT}"
+        data = read_listed(self.location, key)
+        with suppress(ValueError, TypeError, KeyError):
+            if json.loads(data)["attributes"] == self.checksums:
+                return {key: data, ROOT: self.root}
+        raise damaged(self.location, f"{key} does not list the store's checksums")
 
     def require_complete(self) -> None:
         """Refuse a store with a lost or cut file, as far as a listing shows."""
@@ -46,9 +50,8 @@ class Catalogue:
             return
         if lost := [key for key in self.checksums if key not in sizes]:
             raise _incomplete(self.location, lost)
-        if cut := [
-            key for key, mark in self.checksums.items() if sizes[key] != recorded_size(mark)
-        ]:
+        cut = [key for key, mark in self.checksums.items() if sizes[key] != recorded_size(mark)]
+        if cut:
             raise damaged(self.location, f"the size of {listing(cut, 5)} has changed")
 
 
@@ -73,7 +76,7 @@ def read_catalogue(path: PathLike) -> Catalogue:
         raise _foreign(location)
     if attrs.pop("checksum", None) != json_hash(root | {"attributes": attrs}):
         raise damaged(location, f"{ROOT} does not match its checksum")
-    return Catalogue(location, attrs, root["consolidated_metadata"]["metadata"])
+    return Catalogue(location, attrs, root["consolidated_metadata"]["metadata"], data)
 
 
 def is_store_root(data: bytes | None) -> bool:
@@ -111,15 +114,6 @@ def json_hash(document: Mapping[str, Any]) -> str:
 def damaged(location: Location, fault: str) -> PcdcubeError:
     """Word the refusal of a damaged store."""
     return PcdcubeError(f"{location} is damaged: {fault}. {_REMEDY}")
-
-
-def _checksums_in(data: bytes) -> Any:
-    try:
-        node = json.loads(data)
-        inner = (node.get("consolidated_metadata") or {}).get("metadata", {}).get(CHECKSUMS, node)
-        return inner["attributes"]
-    except (ValueError, AttributeError, KeyError):
-        return None
 
 
 def _incomplete(location: Location, lost: list[str]) -> PcdcubeError:

@@ -56,10 +56,6 @@ class Grid:
     def dtype(self) -> np.dtype:
         return np.dtype(object if self.data_type == TEXT else self.data_type)
 
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
     def indices(self) -> Iterator[Index]:
         """Go through the chunks in C order."""
         pairs = zip(self.shape, self.chunk_shape, strict=True)

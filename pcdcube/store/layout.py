@@ -142,9 +142,6 @@ def _tidy_cube(cube: xr.Dataset) -> xr.Dataset:
     cube = as_cube(cube)
     if empty := [dim for dim, size in cube.lpcc.sizes.items() if not size]:
         raise PcdcubeError(f"The cube is empty: it has no {listing(empty)}.")
-    for dim in CELL_DIMS:
-        if not all(isinstance(label, str) for label in cube[dim].values):
-            cube = cube.assign_coords({dim: (dim, label_array(cube[dim].values), cube[dim].attrs)})
     typed = {"lpcc": cube.lpcc.variable.astype(np.float32, copy=False)}
     for name in ("n_tokens", "n_frames"):
         if cube[name].dtype.kind == "f":

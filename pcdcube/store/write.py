@@ -105,9 +105,8 @@ def _abandon(stage: Stage, *, keep: bool) -> None:
 def _write(result: xr.Dataset, arrays: list[Array], stage: Stage, attrs: dict[str, Any]) -> None:
     checksums, coords = _write_lazy(arrays, lazy_coords(result), stage)
     if coords:
-        result = result.assign_coords(
-            {n: result[n].variable.copy(data=x) for n, x in coords.items()}
-        )
+        loaded = {name: result[name].variable.copy(data=data) for name, data in coords.items()}
+        result = result.assign_coords(loaded)
         arrays = result_arrays(result)
     contents: dict[str, Any] = {"variables": [array.grid.path for array in arrays], "tables": {}}
     for name in attached_tables(result):
