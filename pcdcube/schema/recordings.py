@@ -9,7 +9,14 @@ import xarray as xr
 
 from pcdcube.errors import PcdcubeError
 from pcdcube.schema.dimensions import SAMPLE_DIMS
-from pcdcube.schema.samples import DECLARED, as_text, entries_of, sample_coord, with_sample_coords
+from pcdcube.schema.samples import (
+    DECLARED,
+    as_text,
+    entries_of,
+    over_samples,
+    sample_coord,
+    with_sample_coords,
+)
 
 HASHES, EXCLUDED = "recording_hashes", "n_excluded"
 
@@ -26,13 +33,26 @@ def recording_hashes(cube: xr.Dataset) -> frozenset[str]:
 
 def hashes_by_sample(cube: xr.Dataset) -> xr.DataArray | None:
     """Return the coordinate behind `recording_hashes`, if the cube was built from audio."""
-    is_from_audio = "source_digest" in cube.attrs and "min_duration" in cube.attrs
-    if is_from_audio and DECLARED not in cube.attrs and HASHES not in cube.coords:
+    if DECLARED not in cube.attrs and HASHES not in cube.coords and _may_have_sources(cube):
         raise PcdcubeError(
-            "This cube's store keeps the hashes of its recordings in a side table, which "
+            "This cube's store may keep the hashes of its recordings in a side table, which "
             "xr.open_zarr does not read. Open it with pc.open_cube."
         )
     return sample_coord(cube, HASHES)
+
+
+def _may_have_sources(cube: xr.Dataset) -> bool:
+    """Tell whether a store without sample coordinates may have the side table `sources`."""
+    if not {"source_digest", "min_duration"} <= set(cube.attrs):
+        return False
+    # An imported table can state all the attributes of a build, so only the store can tell.
+    if "source" not in cube.encoding:
+        return True
+    try:
+        tables = xr.open_zarr(cube.encoding["source"], group="_tables").attrs["tables"]
+    except (OSError, ValueError, KeyError):
+        return True
+    return "sources" in tables
 
 
 def excluded_tokens(cube: xr.Dataset) -> int:
@@ -83,7 +103,7 @@ def text_by_sample(cube: xr.Dataset, rows: pd.DataFrame, entries: Iterable[str])
 def entry_rows(coord: xr.DataArray) -> pd.DataFrame:
     """Undo `text_by_sample`: return a row for each `entry`, with its sample's labels."""
     coord = coord.expand_dims([dim for dim in SAMPLE_DIMS if dim not in coord.dims])
-    texts = coord.variable.transpose(*SAMPLE_DIMS).values.ravel()
+    texts = over_samples(coord.variable).values.ravel()
     samples = pd.MultiIndex.from_product([coord[d].values for d in SAMPLE_DIMS], names=SAMPLE_DIMS)
     entries = pd.Series(list(map(entries_of, texts)), samples, object, name="entry")
     return entries.explode().dropna().reset_index()

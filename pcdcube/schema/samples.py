@@ -15,7 +15,7 @@ import numpy as np
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError
-from pcdcube.schema.dimensions import SAMPLE_DIMS, Result
+from pcdcube.schema.dimensions import SAMPLE_DIMS, Result, label_array
 from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
 
 #: The attribute that names a cube's sample coordinates, joined by commas.
@@ -69,10 +69,36 @@ def entries_of(text: Any) -> list[str]:
 
 
 def over_samples(coord: xr.Variable) -> xr.Variable:
-    """Give a coordinate back the sample dimensions that a slice has made scalar."""
+    """Lay a coordinate over the sample dimensions again.
+
+    A slice makes some of them scalar, and ``xr.concat`` spreads it over vowels or contexts.
+    """
+    for dim in ("vowel", "context"):
+        if dim in coord.dims:
+            coord = combined(coord, dim)
     if coord.dims[: len(SAMPLE_DIMS)] == SAMPLE_DIMS:
         return coord
     return coord.set_dims([*SAMPLE_DIMS, *(dim for dim in coord.dims if dim not in SAMPLE_DIMS)])
+
+
+def combined(coord: xr.Variable, dim: str) -> xr.Variable:
+    """Join what the parts of each sample, which lie along `dim`, record of it.
+
+    Text keeps every entry, and a count its largest value. A measurement on which the parts
+    disagree is no longer known.
+    """
+    coord = coord.transpose(..., dim)
+    parts = coord.values
+    if parts.dtype.kind in "biu":
+        values = parts.max(axis=-1)
+    elif parts.dtype.kind == "f":
+        most, least = np.fmax.reduce(parts, axis=-1), np.fmin.reduce(parts, axis=-1)
+        values = np.where(most == least, most, np.nan)
+    else:
+        samples = parts.reshape(-1, coord.sizes[dim])
+        texts = (as_text(entry for text in own for entry in entries_of(text)) for own in samples)
+        values = label_array(texts).reshape(parts.shape[:-1])
+    return xr.Variable(coord.dims[:-1], values, coord.attrs)
 
 
 def blank_like(dtype: np.dtype) -> Any:

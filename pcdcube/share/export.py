@@ -12,6 +12,7 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, speaker_facts
 from pcdcube.schema.kinds import KINDS
+from pcdcube.schema.samples import sample_coords
 from pcdcube.schema.settings import TABLE_SETTINGS, simulated_channels
 from pcdcube.store.files import atomic_file
 from pcdcube.store.location import PathLike
@@ -25,6 +26,8 @@ MAX_EXPORT_ROWS = 100_000_000
 _SUFFIXES = (".csv", ".tsv", ".xlsx")
 _BLOCK_VALUES = 2**24
 _PIECE_ROWS = 100_000
+# Long text that only programs read.
+_ONLY_BY_NAME = ("build_log", "audio_fingerprints")
 
 
 def export(
@@ -85,7 +88,7 @@ def _pieces(result: xr.Dataset, name: str | None, most_rows: int) -> Iterator[pd
     else:
         rows = result[main].size
         beside = [n for n, v in result.data_vars.items() if v.dims and set(v.dims) <= set(dims)]
-        result = result[[main, *beside]]
+        result = result[[main, *beside]].drop_vars(_unwanted_coords(result, main), errors="ignore")
     if rows > most_rows:
         raise PcdcubeError(
             f"The table would have {rows:,} rows; this kind of file is limited to {most_rows:,}. "
@@ -105,6 +108,12 @@ def _main_variable(result: xr.Dataset, name: str | None) -> str:
         choices = listing([*attached_tables(result), *result.data_vars], most=60)
         raise PcdcubeError(f"There is no table or variable {name!r}; choose one of: {choices}.")
     return name
+
+
+def _unwanted_coords(result: xr.Dataset, main: str) -> list[str]:
+    """Keep the records of samples out of every table but their own."""
+    records = sample_coords(result)
+    return [name for name in _ONLY_BY_NAME if name != main] if main in records else records
 
 
 def _blocks(result: xr.Dataset, main: str, dims: Sequence[str]) -> Iterator[xr.Dataset]:

@@ -13,7 +13,6 @@ from pcdcube.errors import PcdcubeError, listing
 from pcdcube.labels import natural_order
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, MAX_SPEAKER_VALUES, label_array
-from pcdcube.schema.recordings import EXCLUDED, count_by_sample
 from pcdcube.schema.samples import sample_coords, with_sample_coords
 from pcdcube.schema.settings import require_same_settings
 from pcdcube.schema.stamps import stamp
@@ -54,19 +53,19 @@ def merge(cubes: Iterable[PathLike | xr.Dataset]) -> xr.Dataset:
     }
     _require_size(labels, parts[0].sizes["coef"])
     shared = _shared_variables(parts)
-    kept = parts[0][[*shared, *sample_coords(parts[0])]]
-    coords = {dim: index.values for dim, index in kept.indexes.items()}
-    coords |= {dim: label_array(index) for dim, index in labels.items()}
     variables = merged_variables({name: part[shared] for name, part in named.items()}, labels)
+    coords = {
+        dim: index.values
+        for part in reversed(parts)
+        for dim, index in part[[*shared, *sample_coords(part)]].indexes.items()
+    }
+    coords |= {dim: label_array(index) for dim, index in labels.items()}
     merged = xr.Dataset(variables, coords | merged_facts(named, labels["speaker"]))
-    merged, tables = stamp(merged, "cube", merged_attrs(parts)), merged_tables(named)
-    if samples := merged_sample_coords(named, labels):
-        if EXCLUDED in samples and "exclusions" in tables:
-            # Two builds may each have excluded other tokens of one sample.
-            listed = count_by_sample(merged, tables["exclusions"])
-            samples[EXCLUDED] = samples[EXCLUDED].clip(min=listed)
-        merged = with_sample_coords(merged, samples)
-    return with_tables(merged, **tables)
+    merged = with_tables(stamp(merged, "cube", merged_attrs(parts)), **merged_tables(named))
+    samples = merged_sample_coords(named, merged)
+    # A cube from a table declares that it has none, or it could pass for one that lost them.
+    from_corpus = "source_digest" in merged.attrs
+    return with_sample_coords(merged, samples) if samples or from_corpus else merged
 
 
 def _opened(cubes: Iterable[PathLike | xr.Dataset]) -> dict[str, xr.Dataset]:

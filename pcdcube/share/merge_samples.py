@@ -5,51 +5,37 @@ import pandas as pd
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.schema.dimensions import SAMPLE_DIMS, label_array
+from pcdcube.schema.dimensions import SAMPLE_DIMS
 from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
-from pcdcube.schema.recordings import entry_rows, hashes_by_sample
-from pcdcube.schema.samples import as_text, blank_like, entries_of, sample_coord
+from pcdcube.schema.recordings import EXCLUDED, count_by_sample, entry_rows, hashes_by_sample
+from pcdcube.schema.samples import blank_like, combined, sample_coord
 from pcdcube.store.side_tables import side_table
 
 
 def merged_sample_coords(
-    cubes: dict[str, xr.Dataset], labels: dict[str, pd.Index]
+    cubes: dict[str, xr.Dataset], merged: xr.Dataset
 ) -> dict[str, xr.Variable]:
-    """Spread each sample coordinate over `labels`, blank where no cube has it."""
-    merged = {}
+    """Spread each sample coordinate over the labels of `merged`, blank where no cube has it."""
+    coords = {}
     for name in SAMPLE_VARIABLES:
         found = (sample_coord(cube, name) for cube in cubes.values())
-        if coords := [coord for coord in found if coord is not None]:
-            merged[name] = _spread(coords, labels)
-    return merged
+        if parts := [_spread(coord, merged) for coord in found if coord is not None]:
+            coords[name] = combined(xr.Variable.concat(parts, "cube"), "cube")
+    if EXCLUDED in coords:  # two builds may each have excluded other tokens of one sample
+        listed = count_by_sample(merged, side_table(merged, "exclusions"))
+        coords[EXCLUDED] = coords[EXCLUDED].clip(min=listed)
+    return coords
 
 
-def _spread(coords: list[xr.DataArray], labels: dict[str, pd.Index]) -> xr.Variable:
-    first = coords[0]
-    shape = (*(len(labels[dim]) for dim in SAMPLE_DIMS), *first.shape[len(SAMPLE_DIMS) :])
-    dtype = first.dtype if first.dtype.kind in "biuf" else np.dtype(object)
-    layers = np.full((len(coords), *shape), blank_like(dtype), dtype)
-    for layer, coord in zip(layers, coords, strict=True):
-        places = [labels[dim].get_indexer(label_array(coord[dim].values)) for dim in SAMPLE_DIMS]
-        values = coord.values if dtype.kind == "O" else coord.fillna(blank_like(dtype)).values
-        layer[np.ix_(*places)] = values
-    return xr.Variable(first.dims, _combined(layers))
-
-
-def _combined(layers: np.ndarray) -> np.ndarray:
-    """Reduce over the cubes, several of which may hold parts of one sample.
-
-    Text keeps every entry, and a count its largest value. A measurement on which the cubes
-    disagree is no longer known.
-    """
-    if layers.dtype == object:
-        samples = layers.reshape(len(layers), -1).T
-        texts = (as_text(entry for text in own for entry in entries_of(text)) for own in samples)
-        return label_array(texts).reshape(layers.shape[1:])
-    if layers.dtype.kind != "f":
-        return layers.max(axis=0)
-    most = np.fmax.reduce(layers)
-    return np.where(most == np.fmin.reduce(layers), most, np.nan)
+def _spread(coord: xr.DataArray, merged: xr.Dataset) -> xr.Variable:
+    if coord.name == EXCLUDED:  # reindexing makes floats of counts
+        coord = coord.fillna(0).astype(np.int32)
+    elif coord.dtype.kind not in "biuf":
+        coord = coord.astype(object)
+    labels = {dim: merged.indexes[dim] for dim in SAMPLE_DIMS}
+    return (
+        coord.reset_coords(drop=True).reindex(labels, fill_value=blank_like(coord.dtype)).variable
+    )
 
 
 def refuse_reused_recordings(cubes: dict[str, xr.Dataset]) -> None:

@@ -14,6 +14,7 @@ from pcdcube import tables
 from pcdcube.errors import PcdcubeError
 from pcdcube.labels import natural_order
 from pcdcube.schema.dimensions import CELL_DIMS, label_array
+from pcdcube.schema.kinds.cube import SAMPLE_VARIABLES
 from pcdcube.schema.samples import DECLARED, sample_coords, without_sample_coords
 from pcdcube.schema.settings import SETTINGS
 from pcdcube.store.files import atomic_file, json_value
@@ -25,7 +26,8 @@ from pcdcube.store.side_tables import attached_tables, side_table, with_tables
 GROUP_FACTS = ("sex", "gender", "age")
 
 _KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
-_UNCHANGED_TEXT = ("vowel", "context", "band", "recording_hashes")
+# Any likeness to a name in these is chance, and renaming would spoil them.
+_UNCHANGED_TEXT = ("vowel", "context", "band", *SAMPLE_VARIABLES)
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -63,26 +65,36 @@ def draw_pseudonyms(result: xr.Dataset, known: Mapping[str, str]) -> dict[str, s
 def pseudonymise(result: xr.Dataset, names: Mapping[str, str]) -> tuple[xr.Dataset, list[str]]:
     """Return a result under other speaker names, and a list of what had to be left out."""
     renamer = _Renamer(names)
-    side_tables = {name: side_table(result, name) for name in attached_tables(result)}
-    facts = [str(name) for name in result.coords if _singles_out(result, str(name))]
-    result = without_sample_coords(result, ["build_log"])  # its rows tell the speakers' order
-    private = [name for name, value in result.attrs.items() if _FILE_NAME.search(str(value))]
-    private = [name for name in private if name not in HISTORY_ATTRS]
-    hidden = ("content_id", *HISTORY_ATTRS, *private)
-
-    renamed = _rename_variables(result.drop_vars(facts), renamer)
-    renamed.attrs = {
-        name: value
-        if name in ("kind", DECLARED, *SETTINGS)
-        else json_value(value, renamer.attribute)
-        for name, value in result.attrs.items()
-        if name not in hidden
-    }
+    left_out = [str(name) for name in result.coords if _singles_out(result, str(name))]
+    renamed = _rename_variables(_without_build_log(result).drop_vars(left_out), renamer)
     renamed.encoding = {}
-    public = {name: _rename_table(table, renamer) for name, table in side_tables.items()}
-    columns = [f"{n}.{c}" for n, table in side_tables.items() for c in table if c not in public[n]]
-    public = {name: table for name, table in public.items() if set(table) & set(_KEPT_COLUMNS)}
-    return with_tables(renamed, **public), [*facts, *private, *columns]
+
+    attrs, renamed.attrs = renamed.attrs, {}
+    for name, value in attrs.items():
+        if name in ("content_id", *HISTORY_ATTRS):
+            continue
+        if _FILE_NAME.search(str(value)):
+            left_out.append(name)
+        elif name in ("kind", DECLARED, *SETTINGS):
+            renamed.attrs[name] = value
+        else:
+            renamed.attrs[name] = json_value(value, renamer.attribute)
+
+    for name in attached_tables(result):
+        table = side_table(result, name)
+        public = _rename_table(table, renamer)
+        left_out += [f"{name}.{column}" for column in table if column not in public]
+        if set(public) & set(_KEPT_COLUMNS):
+            renamed = with_tables(renamed, **{name: public})
+    return renamed, left_out
+
+
+def _without_build_log(result: xr.Dataset) -> xr.Dataset:
+    """Its manifest rows tell the speakers' order, and its reasons may name a file."""
+    if "build_log" not in result.variables:
+        return result
+    # After `reset_coords` it is a data variable.
+    return without_sample_coords(result.set_coords("build_log"), ["build_log"])
 
 
 class _Renamer:

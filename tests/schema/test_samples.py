@@ -1,5 +1,6 @@
 """Sample coordinates: what keeps them, what must not have them, and what losing them does."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from pcdcube.schema.recordings import excluded_tokens, recording_hashes
 from pcdcube.schema.samples import DECLARED, with_sample_coords, without_sample_coords
 from pcdcube.schema.stamps import stamp
 from tests.corpus.kit import manifest, record, voice
+from tests.share.kit import all_text
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=mic"}
 
@@ -103,6 +105,54 @@ def test_a_store_with_only_side_tables_gets_them_on_opening(cube, folder, tmp_pa
     assert (recording_hashes(bob), excluded_tokens(bob)) == (hashes_of(folder, "bob*"), 1)
     with pytest.raises(pc.PcdcubeError, match=r"pc\.open_cube"):
         recording_hashes(xr.open_zarr(tmp_path / "old.zarr"))
+
+
+def test_a_table_that_states_the_settings_of_a_build_is_not_taken_for_one(cube, tmp_path):
+    pc.export(cube, tmp_path / "cube.csv")
+    imported = pc.import_table(tmp_path / "cube.csv", sample_rate=8000)
+    assert imported.attrs["min_duration"] == cube.attrs["min_duration"]
+    pc.save(without_sample_coords(imported), tmp_path / "old.zarr")
+    old = xr.open_zarr(tmp_path / "old.zarr")
+    assert DECLARED not in old.attrs
+    pc.pack(tmp_path / "old.zarr", tmp_path / "old.zip", pseudonyms=True)
+    packed = pc.open_cube(tmp_path / "old.zip")
+    for found in (old, pc.merge([old, old]), packed.astype(float)):
+        assert recording_hashes(found) == frozenset()
+
+
+def test_builds_of_other_vowels_may_be_concatenated(tmp_path):
+    corpus = pc.simulate_corpus(tmp_path / "corpus", speakers=2, repeats=1)
+    parts = [pc.build(corpus, vowels=vowels).compute() for vowels in ("a,i", "u")]
+    joined = xr.concat(parts, "vowel", coords="different", compat="equals", join="outer")
+    assert "vowel" in joined.build_log.dims
+    pc.save(joined, tmp_path / "joined.zarr")
+    for found in (pc.open_cube(tmp_path / "joined.zarr"), pc.merge([joined, joined])):
+        xr.testing.assert_equal(found, pc.merge(parts))
+
+
+def test_counts_that_reindexing_made_floats_still_merge_as_counts(cube):
+    clean = cube.assign_coords(n_excluded=cube.n_excluded * 0).astype(float)
+    padded = cube.reindex(speaker=["ann", "bob", "eve"]).astype(float)
+    merged = pc.merge([padded, clean])
+    assert (excluded_tokens(merged), merged.n_excluded.dtype.kind) == (2, "i")
+
+
+@pytest.mark.parametrize("change", [lambda cube: cube, lambda cube: cube.reset_coords("build_log")])
+def test_pseudonyms_leave_no_name_in_any_record_of_a_sample(cube, tmp_path, change):
+    pc.save(change(cube), tmp_path / "c.zarr")
+    pc.pack(tmp_path / "c.zarr", tmp_path / "c.zip", pseudonyms=True)
+    assert not re.search(rb"\b(ann|bob)\d*\b|\.wav|\.csv|build_log", all_text(tmp_path / "c.zip"))
+    assert recording_hashes(pc.open_cube(tmp_path / "c.zip")) == recording_hashes(cube)
+
+
+def test_only_a_table_of_samples_exports_their_records(cube, tmp_path):
+    for number, (part, table) in enumerate([(cube, None), (cube.lpcc, None), (cube, "n_tokens")]):
+        columns = pc.export(part, tmp_path / f"{number}.csv", table=table)["columns"]
+        assert not set(columns) & set(SAMPLE_VARIABLES)
+    columns = pc.export(cube, tmp_path / "samples.csv", table="recording_hashes")["columns"]
+    assert "n_excluded" in columns
+    assert not {"build_log", "audio_fingerprints"} & set(columns)
+    assert "build_log" in pc.export(cube, tmp_path / "log.csv", table="build_log")["columns"]
 
 
 def test_a_kept_store_of_format_1_gets_them_on_opening(tmp_path):

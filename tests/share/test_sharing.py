@@ -1,6 +1,5 @@
 """Describing, exporting and packing."""
 
-import json
 import re
 import zipfile
 
@@ -8,28 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from numcodecs import Zstd
 
 import pcdcube as pc
 from pcdcube.schema.recordings import with_recordings
 from pcdcube.share import export
 from pcdcube.share.pseudonyms import read_key
 from pcdcube.store.side_tables import side_table
+from tests.share.kit import all_text
 
 SIDES = {"known": "session=1,channel=mic", "questioned": "session=2,channel=phone"}
-
-
-def all_text(file):
-    """Every byte of a pack, decompressed."""
-    with zipfile.ZipFile(file) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    parts = [
-        json.dumps(json.loads(data), ensure_ascii=False).encode()
-        if name.endswith(".json")
-        else bytes(Zstd().decode(data))
-        for name, data in members.items()
-    ]
-    return b"\n".join([*map(str.encode, members), *parts]).lower()
 
 
 def test_info_counts_what_is_missing_and_excluded(cube):
