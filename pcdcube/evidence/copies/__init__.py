@@ -1,0 +1,1 @@
+"""Finding shared audio: a transcoded, trimmed or relabelled copy of a recording."""
