@@ -1,27 +1,37 @@
 """Bytes to text."""
 
+from itertools import islice
 from pathlib import Path
 
-from chardet import detect
+from disarm import detect_encoding
 
 from pcdcube.errors import PcdcubeError
 
-# With Windows-1250, Windows-1251 or Big5 among them, Western tables are misread: ø as ř or ш.
-_CODE_PAGES = ["cp1252", "cp1253", "cp1254", "cp932", "gb18030", "cp949"]
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", *_CODE_PAGES]
-_TOP_BYTES = 2**23
+# A table may not fit in memory, and its lines of plain ASCII say nothing of its encoding.
+_SAMPLE_LINES = 2000
+
+# The library gives the web's names. Python's codecs of these names would keep a byte-order mark,
+# or lack letters that Windows writes.
+_CODECS = {
+    "UTF-8": "utf-8-sig",
+    "UTF-16LE": "utf-16",
+    "UTF-16BE": "utf-16",
+    "Shift_JIS": "cp932",
+    "GBK": "gb18030",
+    "EUC-KR": "cp949",
+    "Big5": "cp950",
+    "windows-874": "cp874",
+}
 
 
 def encoding_of(path: Path) -> str:
-    """Name a text file's encoding. Only its top is read, since a table may not fit in memory."""
+    """Name the codec of a text file: certain for Unicode, and a guess for a code page."""
     if not path.is_file():
         raise PcdcubeError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     with path.open("rb") as file:
-        top = b"".join(file.readlines(_TOP_BYTES))  # whole lines, so that no character is cut
-    found = detect(top, max_bytes=len(top) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    if found["encoding"] is None:
-        raise PcdcubeError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return found["encoding"].replace("ascii", "utf-8")  # for any letters below the top
+        sample = b"".join(islice((line for line in file if not line.isascii()), _SAMPLE_LINES))
+    name, _ = detect_encoding(sample)
+    return _CODECS.get(name, name)
 
 
 def read_text(path: Path) -> str:
@@ -29,4 +39,4 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding_of(path))
     except UnicodeError:
-        raise PcdcubeError(f"{path} mixes encodings. Save it as UTF-8.") from None
+        raise PcdcubeError(f"{path} is not text in one encoding. Save it as UTF-8.") from None
