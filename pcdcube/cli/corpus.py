@@ -110,10 +110,11 @@ def build(
     tier
         The name or number of the tier of phones, for rows that do not choose one.
     simulate
-        Add simulated channels: telephone, g711, ulaw, gsm, amr, opus, mp3 or noise:SNR. Join steps
-        with +, and channels with commas.
+        Add simulated channels: telephone, g711, ulaw, gsm, amr, opus, mp3 or noise:SNR; and, drawn
+        for each session, handset, room, coloured or all three as field. Join steps with +, and
+        channels with commas.
     seed
-        The seed of simulated noise.
+        The seed of simulated noise, handsets and rooms.
     candidates
         Also keep four steady frames of each cell, for frame selection.
     """

@@ -83,7 +83,8 @@ def build(
     min_duration, max_duration
         Tokens outside these limits, in seconds, are excluded and listed.
     simulate, seed
-        Simulated channels to add, such as ``gsm`` or ``noise:15+amr``, and the seed of their noise.
+        Simulated channels to add, such as ``gsm`` or ``field+amr``, and the seed of their noise
+        and of each session's handset and room.
     candidates
         Also keep the four steadiest frames of each cell's longest token, for `select_frames`.
 
@@ -207,9 +208,15 @@ def _recording_plans(
     for name in PLANNED.names or ():
         planned[name] = tokens[name]
     samples = samples_of(cells, axes)
+    sessions = (tokens["speaker"] + "\n" + tokens["session"]).to_numpy(object)
     return {
         at: RecordingPlan(
-            found.recordings[at], planned[own], cells[own], samples[own], found.durations[at]
+            found.recordings[at],
+            planned[own],
+            cells[own],
+            samples[own],
+            sessions[own],
+            found.durations[at],
         )
         for at, own in tokens.groupby("recording").indices.items()
     }

@@ -18,7 +18,7 @@ from pcdcube.corpus.sound.segment import find_vowels
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.errors import PcdcubeError
 from pcdcube.kernels.lpcc import frame_cepstra
-from pcdcube.simulate.channels import through_channel
+from pcdcube.simulate.channels import differs_by_session, through_channel
 
 #: One planned token. `place` and `expected` locate one that has no times in its read list.
 PLANNED = np.dtype(
@@ -37,6 +37,8 @@ class RecordingPlan(NamedTuple):
     cells: np.ndarray
     #: The flat index of each cell's sample.
     samples: np.ndarray
+    #: Text that names each token's speaker and session, as the manifest does.
+    sessions: np.ndarray
     #: In seconds, as the header gives it.
     duration: float
 
@@ -122,21 +124,34 @@ class TokenAnalyser:
         cepstra, used = self._blank(*plan.cells.shape), np.zeros(plan.cells.shape, np.int32)
         parts = surroundings(spans, plan.samples[:, 0], audio.silences, len(audio.samples), rate)
         totals = {}
-        for channel, samples in enumerate(self._channels(audio)):
-            for part in parts:
+        for channel, samples, is_heard in self._channels(audio, plan.sessions):
+            for part in (part for part in parts if is_heard[part.token]):
                 if own := sample_totals(samples, rate, part, peaks, self._cepstra_around):
                     totals[plan.samples[part.token, channel]] = own
-            for group in _groups(counts):
-                frames, owners = self._frames(samples, audio.silences, first[group], counts[group])
+            heard = np.where(is_heard, counts, 0)
+            for group in _groups(heard):
+                frames, owners = self._frames(samples, audio.silences, first[group], heard[group])
                 self._summarise(frames, owners, cepstra[group, channel], used[group, channel])
         dropped = (counts[:, None] - used).astype(np.int32)
         return Outcome(plan, audio.content_hash, reasons, used, dropped, totals), cepstra
 
-    def _channels(self, audio: Audio) -> Iterator[np.ndarray]:
-        yield audio.samples
-        for name in self.simulated:
-            seed = f"{self.seed} {audio.content_hash}"
-            yield through_channel(name, audio.samples, self.analysis.sample_rate, seed)
+    def _channels(
+        self, audio: Audio, sessions: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Give each channel's position, its samples, and which tokens are heard through them.
+
+        A channel that is drawn for each session comes once for each session in the recording.
+        """
+        every = np.ones(len(sessions), bool)
+        yield 0, audio.samples, every
+        rate, seed = self.analysis.sample_rate, f"{self.seed} {audio.content_hash}"
+        for channel, name in enumerate(self.simulated, 1):
+            if not differs_by_session(name):
+                yield channel, through_channel(name, audio.samples, rate, seed), every
+                continue
+            for session in set(sessions):
+                samples = through_channel(name, audio.samples, rate, seed, f"{self.seed} {session}")
+                yield channel, samples, sessions == session
 
     def _spans(self, plan: RecordingPlan, audio: Audio) -> np.ndarray:
         """Return each token's start and end, finding the vowels of a row that has no times."""
@@ -192,10 +207,11 @@ class TokenAnalyser:
     def _summarise(
         self, frames: np.ndarray, owners: np.ndarray, cepstra: np.ndarray, used: np.ndarray
     ) -> None:
-        """Fill in each token's `cepstra` and its count of `used` frames."""
-        used[:] = np.bincount(owners, minlength=len(used))
-        filled = np.flatnonzero(used)
-        offsets = (np.cumsum(used) - used)[filled]
+        """Fill in the `cepstra` and the count of `used` frames of each token that owns frames."""
+        counts = np.bincount(owners, minlength=len(used))
+        filled = np.flatnonzero(counts)
+        used[filled] = counts[filled]
+        offsets = (np.cumsum(counts) - counts)[filled]
         cepstra[filled, 0] = np.add.reduceat(frames, offsets) / used[filled, None]
         if self.candidates:
             for token, offset in zip(filled, offsets, strict=True):

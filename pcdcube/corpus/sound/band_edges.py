@@ -8,7 +8,8 @@ _CORNER = 500.0
 # The usual level is the median over this band, which any line passes.
 _CORE = (500.0, 2500.0)
 # An edge lies where the level falls this far below the usual. Speech is strong at the low edge.
-_LOW_FALL, _HIGH_FALL = 10**-0.3, 10**-1.2
+# Both were chosen on AN4 and LibriSpeech, as recorded and through simulated filters.
+_LOW_FALL, _HIGH_FALL = 10**-0.6, 10**-1.5
 # Less than this share of the noise is left by chance when the noise is taken away.
 _LEAST_OVER_NOISE = 0.25
 # Medians over this many bins ignore a hum or a whistle, and leave a steep edge where it is.

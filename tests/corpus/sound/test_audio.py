@@ -8,7 +8,7 @@ import soxr
 
 from pcdcube import PcdcubeError
 from pcdcube.corpus.sound.audio import check_audio, read_audio
-from pcdcube.simulate.channels import _sox
+from pcdcube.simulate.lines import _sox
 from tests.corpus.kit import record, voice
 
 
