@@ -23,6 +23,7 @@ from pcdcube.corpus.recordings.measure import Outcome
 from pcdcube.corpus.sound.quality import Totals, add_up, measures
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.dimensions import SAMPLE_DIMS
+from pcdcube.schema.fingerprints import FINGERPRINTS
 from pcdcube.schema.quality import MEASURES, PAUSE_COEF, PAUSE_LPCC
 from pcdcube.schema.recordings import EXCLUDED, HASHES, count_by_sample, entry_rows, text_by_sample
 from pcdcube.schema.samples import with_sample_coords
@@ -31,7 +32,8 @@ from pcdcube.tables import RowFaults
 
 LOG = "build_log"
 
-_DTYPES = {HASHES: object, EXCLUDED: np.int32, LOG: object} | dict.fromkeys(MEASURES, np.float32)
+_DTYPES = {HASHES: object, EXCLUDED: np.int32, LOG: object, FINGERPRINTS: object}
+_DTYPES |= dict.fromkeys(MEASURES, np.float32)
 _SOURCE_KEYS = ["file", "track", "speaker", "session", "channel", "content_hash", "file_sha256"]
 _COUNTS = ["tokens", "frames", "dropped_frames"]
 # The fields of the log's two kinds of entry. `number` tells a sample's recordings apart, so that
@@ -68,6 +70,9 @@ def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Ax
     counts = {"tokens": used > 0, "frames": used, "dropped_frames": dropped}
     read = _sum_by_sample(recordings, cells, counts, axes)
     read["content_hash"] = read["recording"].map(hashes)
+    prints = {outcome.plan.recording.row: outcome.fingerprints for outcome in outcomes}
+    uses = zip(read["recording"], read.pop("sample"), strict=True)
+    read["fingerprint"] = [prints[recording][sample] for recording, sample in uses]
 
     is_lost = used == 0
     # A token that is lost as recorded is listed once, not again for each simulated channel.
@@ -99,8 +104,8 @@ def _sum_by_sample(
     _, leaders, group = np.unique(keys, return_index=True, return_inverse=True)
     totals = {name: np.bincount(group, count.ravel()).astype(int) for name, count in counts.items()}
     labels = axes.labels_of(cells[leaders])
-    rows = {"recording": recordings[leaders], **{dim: labels[dim] for dim in SAMPLE_DIMS}}
-    return pd.DataFrame(rows | totals)
+    rows = {"recording": recordings[leaders], "sample": samples[leaders]}
+    return pd.DataFrame(rows | {dim: labels[dim] for dim in SAMPLE_DIMS} | totals)
 
 
 def recording_uses(files: pd.DataFrame, cells: np.ndarray, axes: Axes) -> pd.DataFrame:
@@ -109,7 +114,7 @@ def recording_uses(files: pd.DataFrame, cells: np.ndarray, axes: Axes) -> pd.Dat
     For each token, `files` gives the `recording` (its first manifest row), `file`, `track` and
     `file_sha256`, and `cells` its cell on each channel.
     """
-    uses = _sum_by_sample(files["recording"].to_numpy(), cells, {}, axes)
+    uses = _sum_by_sample(files["recording"].to_numpy(), cells, {}, axes).drop(columns="sample")
     uses = uses.merge(files.drop_duplicates("recording")).sort_values(["file", "track"])
     return uses.assign(number=uses.groupby(list(SAMPLE_DIMS)).cumcount())
 
@@ -181,6 +186,7 @@ def _checked_coords(
     labels = pd.concat([read, lost])[list(SAMPLE_DIMS)]
     return {
         HASHES: text_by_sample(samples, read, read["content_hash"]).values,
+        FINGERPRINTS: text_by_sample(samples, read, read["fingerprint"]).values,
         EXCLUDED: samples[EXCLUDED].values + count_by_sample(samples, lost).values,
         LOG: text_by_sample(samples, labels, map(json.dumps, logged)).values,
         **_quality_coords(accounts, samples[EXCLUDED].shape, analysis),

@@ -13,6 +13,7 @@ from pcdcube.corpus.cells.exclusions import duration_faults
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.survey import MAX_OVERRUN, Recording, overrun_cause
 from pcdcube.corpus.sound.audio import Audio, read_audio
+from pcdcube.corpus.sound.fingerprint import fingerprint
 from pcdcube.corpus.sound.quality import PeakMeter, Totals, sample_totals, surroundings
 from pcdcube.corpus.sound.segment import find_vowels
 from pcdcube.corpus.sound.steady_frames import steady_frames
@@ -54,8 +55,9 @@ class Outcome(NamedTuple):
     #: Frames over (token, channel).
     used: np.ndarray
     dropped: np.ndarray
-    #: The measures of quality so far, by the flat index of the sample.
+    #: The recording's share in the measures of quality, and its fingerprint, by sample.
     totals: dict[int, Totals]
+    fingerprints: dict[int, str]
 
 
 class Measured(NamedTuple):
@@ -133,7 +135,17 @@ class TokenAnalyser:
                 frames, owners = self._frames(samples, audio.silences, first[group], heard[group])
                 self._summarise(frames, owners, cepstra[group, channel], used[group, channel])
         dropped = (counts[:, None] - used).astype(np.int32)
-        return Outcome(plan, audio.content_hash, reasons, used, dropped, totals), cepstra
+        prints = self._fingerprints(audio, spans, plan.samples)
+        return Outcome(plan, audio.content_hash, reasons, used, dropped, totals, prints), cepstra
+
+    def _fingerprints(self, audio: Audio, spans: np.ndarray, samples: np.ndarray) -> dict[int, str]:
+        """Fingerprint each sample's part as recorded. Its simulated channels share the result."""
+        prints: dict[int, str] = {}
+        for recorded in set(samples[:, 0].tolist()):
+            own = samples[:, 0] == recorded
+            text = fingerprint(audio.samples, self.analysis.sample_rate, spans[own])
+            prints |= dict.fromkeys(samples[own][0].tolist(), text)
+        return prints
 
     def _channels(
         self, audio: Audio, sessions: np.ndarray

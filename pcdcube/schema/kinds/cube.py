@@ -9,6 +9,9 @@ SAMPLE_VARIABLES = {
     "recording_hashes": Variable(
         "recording hashes", None, "The hash of each recording's sound, one on a line."
     ),
+    "audio_fingerprints": Variable(
+        "audio fingerprints", None, "The fingerprint of each recording's sound, one on a line."
+    ),
     "n_excluded": Variable("excluded tokens", "1", "How many of the sample's were left out."),
     "build_log": Variable(
         "build log", None, "A line of JSON for each recording read, and each token lost in it."

@@ -26,7 +26,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("short", [False, True])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
 def test_a_textgrid_reads_the_same_in_every_encoding(read, encoding, short):
-    text = textgrid(("words", [(0, 1, "öt")]), ("phones", SPOKEN), short=short)
+    text = textgrid(("words", [(0, 1, "Søren Bjørn")]), ("phones", SPOKEN), short=short)
     assert read("a.TextGrid", text, encoding) == SPOKEN
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 import pcdcube as pc
 from pcdcube.corpus.recordings import measure
+from pcdcube.corpus.sound.fingerprint import fingerprint
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.schema import dimensions
 from pcdcube.store.side_tables import side_table
@@ -263,3 +264,13 @@ def test_a_manifest_can_mark_its_own_channel_as_simulated(folder):
 def test_a_folder_in_place_of_a_manifest_names_the_command_that_drafts_one(folder):
     with pytest.raises(pc.PcdcubeError, match=r"is a folder.*pcdcube manifest"):
         pc.build(folder)
+
+
+def test_each_sample_keeps_the_fingerprint_of_its_own_tokens(folder):
+    rows = [{}, {"file": "b.wav"}, {"speaker": "s2", "start": 0.6, "end": 0.9}]
+    prints = built(manifest(folder, *rows), simulate="gsm").audio_fingerprints.squeeze()
+    a, b = (soundfile.read(folder / f"{name}.wav", dtype="float32")[0] for name in "ab")
+    first = {fingerprint(sound, 8000, np.array([0.2, 0.5])) for sound in (a, b)}
+    second = {fingerprint(a, 8000, np.array([0.6, 0.9]))}
+    for on_channel in prints.transpose("channel", "speaker").values:
+        assert [set(text.splitlines()) for text in on_channel] == [first, second]
