@@ -9,6 +9,7 @@ from dask.utils import format_bytes
 
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, speaker_facts
+from pcdcube.schema.quality import quality_summary
 from pcdcube.store.files import json_value
 from pcdcube.store.location import PathLike
 from pcdcube.store.provenance import HISTORY_ATTRS
@@ -23,7 +24,7 @@ def info(store: PathLike | xr.Dataset | xr.DataArray) -> dict[str, Any]:
 
     For a cube this reads the token counts but no cepstra. ``speakers_without`` then names, for
     each session, channel and vowel, the speakers who have no token of it, and ``excluded`` counts
-    the excluded tokens by reason.
+    the excluded tokens by reason. ``quality`` gives the range of each measure of a cube's audio.
 
     Examples
     --------
@@ -61,6 +62,7 @@ def _cube_contents(cube: xr.Dataset) -> dict[str, Any]:
     tokens, filled, by_dim = dask.compute(counts.sum(), (counts > 0).sum(), by_dim)
     speakers = cube.speaker.values
     reasons = side_table(cube, "exclusions").get("reason")
+    quality = quality_summary(cube)
     return {
         "speaker_facts": speaker_facts(cube),
         "tokens": int(tokens),
@@ -73,6 +75,7 @@ def _cube_contents(cube: xr.Dataset) -> dict[str, Any]:
             if not np.all(column)
         },
         "excluded": {} if reasons is None else reasons.value_counts().to_dict(),
+        **({"quality": quality} if quality else {}),
         "side_tables": list(attached_tables(cube)),
     }
 

@@ -27,7 +27,7 @@ GROUP_FACTS = ("sex", "gender", "age")
 
 _KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
 # Any likeness to a name in these is chance, and renaming would spoil them.
-_UNCHANGED_TEXT = ("vowel", "context", "band", *SAMPLE_VARIABLES)
+_UNCHANGED_TEXT = ("vowel", "context", "band", "reference_hashes", *SAMPLE_VARIABLES)
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 

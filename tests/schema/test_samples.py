@@ -166,6 +166,12 @@ def test_a_kept_store_of_format_1_gets_them_on_opening(tmp_path):
     assert excluded_tokens(cube) == len(pc.side_table(cube, "exclusions"))
 
 
+def test_info_gives_the_range_of_each_measure_of_the_audio(cube):
+    rows = {row["measure"]: row for row in pc.info(cube)["quality"]}
+    assert rows["net_speech"]["most"] == pytest.approx(float(cube.net_speech.max()), abs=1e-3)
+    assert "quality" not in pc.info(pc.simulate_cube(2))
+
+
 def test_results_have_none(cube):
     part = cube.sel(channel="mic")
     for result in (pc.fratio(part, "full"), pc.pcd(part, "full", **SIDES), pc.blcc(part, "full")):
