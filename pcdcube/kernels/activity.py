@@ -3,13 +3,13 @@
 import numpy as np
 from numba import uint64
 
-from pcdcube.kernels.jit import kernel
+from pcdcube.kernels.jit import brief_kernel, kernel
 
 # Peaks are held as the bits of float32. This many steps are 0.1-0.2%, which allows for dither.
 _SAME_PEAK = 2**14
 
 
-@kernel
+@brief_kernel
 def nearest_tokens(
     first: np.ndarray, stop: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +53,7 @@ def block_powers(samples: np.ndarray, blocks: np.ndarray, size: int) -> np.ndarr
     return powers
 
 
-@kernel
+@brief_kernel
 def quiet_blocks(
     powers: np.ndarray, blocks: np.ndarray, free: np.ndarray, width: int, low: float, rise: float
 ) -> tuple[np.ndarray, float]:
@@ -86,7 +86,7 @@ def quiet_blocks(
     return is_pause, floors[0]
 
 
-@kernel
+@brief_kernel
 def _quantile(values: np.ndarray, fraction: float) -> float:
     return np.sort(values)[round(fraction * (len(values) - 1))]
 
@@ -128,7 +128,7 @@ def note_peaks(
             counts[block, sign] += count
 
 
-@kernel
+@brief_kernel
 def count_at_ceiling(peaks: np.ndarray, counts: np.ndarray, high: float) -> int:
     """Count the samples of `note_peaks` at each sign's ceiling, beyond the one that must be.
 
@@ -142,7 +142,7 @@ def count_at_ceiling(peaks: np.ndarray, counts: np.ndarray, high: float) -> int:
     return total
 
 
-@kernel
+@brief_kernel
 def windowed_frames(samples: np.ndarray, starts: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Return frames less their means, times the window. One that overhangs an end is moved in."""
     frames = np.empty((len(starts), len(window)), np.float32)
@@ -157,7 +157,7 @@ def windowed_frames(samples: np.ndarray, starts: np.ndarray, window: np.ndarray)
     return frames
 
 
-@kernel
+@brief_kernel
 def mean_power(spectra: np.ndarray) -> np.ndarray:
     """Return the mean squared magnitude of spectra over (frame, bin)."""
     total = np.zeros(spectra.shape[1])

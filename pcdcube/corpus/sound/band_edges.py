@@ -1,15 +1,16 @@
 """The edges of the band that holds speech, from its long-term spectrum."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import median_filter
 
 # Speech is about level up to this frequency, and falls by 6 dB an octave above it.
 _CORNER = 500.0
 # The usual level is the median over this band, which any line passes.
 _CORE = (500.0, 2500.0)
-# An edge lies where the level falls this far below the usual. Speech is strong at the low edge.
-# Both were chosen on AN4 and LibriSpeech, as recorded and through simulated filters.
-_LOW_FALL, _HIGH_FALL = 10**-0.6, 10**-1.5
+# The band ends for good 15 dB below the usual level. An edge lies 6 dB below the usual level, or
+# below that of the band's last 1000 Hz if this is less, so that a dull voice is not a narrow line.
+# These were chosen on AN4 and LibriSpeech, as recorded and through simulated filters.
+_END_FALL, _EDGE_FALL, _LAST_HZ = 10**-1.5, 10**-0.6, 1000.0
 # Less than this share of the noise is left by chance when the noise is taken away.
 _LEAST_OVER_NOISE = 0.25
 # Medians over this many bins ignore a hum or a whistle, and leave a steep edge where it is.
@@ -33,14 +34,18 @@ def band_edges(
     alone = np.where(speech - noise > _LEAST_OVER_NOISE * noise, speech - noise, 0)
     level = alone * (1 + (hz / _CORNER) ** 2)
     usual = np.median(level[:, (hz >= _CORE[0]) & (hz <= _CORE[1])], axis=1, keepdims=True)
-    above_low = _mostly(level > _LOW_FALL * usual, _LOW_BINS)
-    above_high = _mostly(level > _HIGH_FALL * usual, _HIGH_BINS)
-    low, high = hz[above_low.argmax(axis=1)], hz[::-1][above_high[:, ::-1].argmax(axis=1)]
-    is_found = above_low.any(axis=1) & above_high.any(axis=1)
-    return np.where(is_found, low, np.nan), np.where(is_found, high, np.nan)
+    low = np.where(_smoothed(level, _LOW_BINS) > _EDGE_FALL * usual, hz, np.nan)
+    smooth = _smoothed(level, _HIGH_BINS)
+    end = _highest(hz, smooth > _END_FALL * usual)
+    last_level = np.where((hz >= end - _LAST_HZ) & (hz <= end), smooth, 0).max(1, keepdims=True)
+    high = _highest(hz, (smooth > _EDGE_FALL * np.minimum(usual, last_level)) & (hz <= end))
+    return np.fmin.reduce(low, axis=1), high[:, 0]
 
 
-def _mostly(holds: np.ndarray, bins: int) -> np.ndarray:
-    """Return where most of the surrounding bins hold."""
-    padded = np.pad(holds, ((0, 0), (bins // 2, bins // 2)), "reflect")
-    return sliding_window_view(padded, bins, axis=1).sum(axis=2) > bins // 2
+def _highest(hz: np.ndarray, holds: np.ndarray) -> np.ndarray:
+    """Return the highest frequency that holds, over (sample, 1); NaN if none does."""
+    return np.fmax.reduce(np.where(holds, hz, np.nan), axis=1, keepdims=True)
+
+
+def _smoothed(level: np.ndarray, bins: int) -> np.ndarray:
+    return median_filter(level, size=(1, bins), mode="mirror")
