@@ -1,0 +1,173 @@
+"""Shared audio is found, and two readings of one list are not taken for it."""
+
+import numpy as np
+import pytest
+import soundfile
+import xarray as xr
+
+import pcdcube as pc
+from pcdcube.corpus.sound.fingerprint import fingerprint
+from pcdcube.evidence.copies.guard import ReferenceAudio, copied_speakers, shared_audio
+from pcdcube.evidence.copies.sound import share_sound
+from pcdcube.schema.fingerprints import FINGERPRINTS, fingerprint_words
+from pcdcube.simulate.channels import through_channel
+
+RATE = 8000
+TIME = np.arange(6 * RATE) / RATE
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    return pc.simulate_corpus(tmp_path_factory.mktemp("list"), 8, repeats=1, sample_rate=RATE)
+
+
+@pytest.fixture(scope="module")
+def readings(manifest):
+    files = (manifest.parent / f"audio/s1_{session}_1.wav" for session in (1, 2))
+    return [soundfile.read(file, dtype="float32")[0] for file in files]
+
+
+@pytest.fixture(scope="module")
+def built(manifest):
+    return pc.build(manifest, sample_rate=RATE, simulate="gsm").compute()
+
+
+@pytest.fixture(scope="module")
+def table():
+    return pc.simulate_cube(60, repeats=1).compute()
+
+
+def text(samples, spans=((0, 99),)):
+    return fingerprint(samples.astype(np.float32), RATE, np.array(spans))
+
+
+def sound(samples):
+    return fingerprint_words(text(samples))
+
+
+def tones(*frequencies):
+    return 0.1 * sum(np.sin(2 * np.pi * frequency * TIME) for frequency in frequencies)
+
+
+def sample(cube, speaker, session=0, channel=0):
+    return cube.isel(speaker=[speaker], session=[session], channel=[channel])
+
+
+def spliced(readings):
+    first, second = readings
+    return np.r_[second[:12345], 0.3 * first[9001 : 9001 + 2 * RATE], second[12345:]]
+
+
+@pytest.mark.parametrize("channel", ["telephone", "g711", "gsm", "opus", "mp3", "noise:25+gsm"])
+def test_two_seconds_are_found_through_a_channel(readings, channel):
+    first, second = readings
+    assert share_sound(sound(first), sound(through_channel(channel, spliced(readings), RATE, "")))
+    assert not share_sound(sound(first), sound(through_channel(channel, second, RATE, "")))
+
+
+@pytest.mark.parametrize(
+    "shared",
+    [
+        0 * TIME,
+        tones(*range(50, 1500, 50)) / 4,
+        tones(400, 450) * (TIME % 0.6 < 0.4),
+        tones(697, 1209) * (TIME % 0.2 < 0.1),
+        np.random.default_rng(0).normal(0, 0.05, len(TIME)),
+    ],
+    ids=["silence", "hum", "ringing", "beeps", "noise"],
+)
+def test_what_is_not_speech_may_be_shared(readings, shared):
+    first, second = readings
+    assert not share_sound(sound(np.r_[shared, first]), sound(np.r_[shared, second]))
+
+
+def test_a_long_recording_is_taken_only_near_its_tokens(readings):
+    first, second = readings
+    long = np.r_[np.tile(second, 30), first, np.tile(second, 30)]
+    start = 30 * len(second) / RATE
+    words = fingerprint_words(text(long, [(start + 2, start + 3)]))
+    assert len(words) * 0.024 < 6
+    assert share_sound(words, sound(first))
+
+
+@pytest.mark.parametrize("length", [1, 100, 704, 5000])
+def test_a_short_or_silent_recording_has_a_blank_fingerprint(length):
+    assert not sound(np.zeros(length)).any()
+
+
+def test_a_damaged_fingerprint_is_refused(readings):
+    with pytest.raises(pc.PcdcubeError, match="not a whole fingerprint"):
+        fingerprint_words(text(readings[0])[:100])
+
+
+def test_a_stored_reference_knows_its_audio_under_any_name(built, readings, tmp_path):
+    variables = ReferenceAudio.of(built.isel(speaker=slice(6))).to_variables()
+    xr.Dataset(variables).to_zarr(tmp_path / "system", consolidated=False)
+    reference = ReferenceAudio.from_system(xr.open_zarr(tmp_path / "system", consolidated=False))
+    stranger = sample(built, 7).copy(deep=True)
+    assert not reference.holds(stranger)
+    assert reference.holds(sample(built, 2, channel=1))
+    assert shared_audio(sample(built, 0), stranger, reference) is None
+    stranger[FINGERPRINTS].values[:] = text(through_channel("gsm", spliced(readings), RATE, ""))
+    assert reference.holds(stranger)
+    assert "stretch" in shared_audio(sample(built, 0), stranger, reference)
+    with pytest.raises(pc.PcdcubeError, match="validate again"):
+        ReferenceAudio.from_system(xr.Dataset(variables).drop_vars("reference_sound"))
+
+
+def test_what_is_stored_does_not_show_the_order_of_speakers(built):
+    one, other = (ReferenceAudio.of(built.isel(speaker=slice(None, None, s))) for s in (1, -1))
+    for name in ("hashes", "sound", "cells"):
+        np.testing.assert_array_equal(getattr(one, name), getattr(other, name))
+
+
+def test_labels_that_share_sound_are_paired(built, readings):
+    assert copied_speakers(built) == []
+    cube = built.copy(deep=True)
+    texts = cube[FINGERPRINTS].values
+    texts[3, 1] = text(through_channel("gsm", readings[0], RATE, ""))
+    texts[5, 1] = texts[5, 0]
+    assert copied_speakers(cube) == [("s1", "s4"), ("s6", "s6")]
+
+
+def test_the_two_speakers_of_a_dialogue_are_not_copies(built, readings):
+    cube, turn = built.copy(deep=True), len(readings[0]) / RATE
+    for speaker, span in enumerate([(0, turn), (turn, 99)]):
+        cube[FINGERPRINTS].values[speaker] = text(np.concatenate(readings), [span])
+        cube[FINGERPRINTS].values[speaker, 1] = text(np.zeros(RATE))
+    assert copied_speakers(cube) == []
+
+
+def test_a_table_through_another_channel_is_a_copy_but_another_session_is_not(table):
+    reference = ReferenceAudio.of(table.isel(speaker=slice(40)))
+    for speaker in range(40, 60):
+        known = sample(table, speaker)
+        copy = sample(table, speaker, channel=1).isel(context=[2, 1, 0])
+        assert "tokens agree" in shared_audio(known, copy, reference)
+        assert shared_audio(known, sample(table, speaker, session=1), reference) is None
+    assert "same cepstrum" in shared_audio(known, known.isel(context=[1]).round(4), reference)
+
+
+def test_one_table_under_two_labels_is_found(table):
+    assert copied_speakers(table) == []
+    cube = table.copy(deep=True)
+    cepstra = cube.lpcc.values
+    cepstra[10, 1, :, :, 0, 0] = cepstra[0, 0, :, :, 0, 0].round(4)
+    cepstra[11, 1] = cepstra[1, 0] + np.random.default_rng(0).normal(0, 0.003, cepstra[1, 0].shape)
+    cepstra[12, 1, :, 1], cepstra[2, 0, :, 1] = cepstra[2, 0, :, 1], np.nan
+    assert copied_speakers(cube) == [("s1", "s11"), ("s2", "s12"), ("s3", "s13")]
+
+
+def test_a_missing_value_code_is_not_shared_audio(table):
+    cube = table.copy(deep=True)
+    cube.lpcc.values[..., 0, :] = -99
+    reference = ReferenceAudio.of(cube.isel(speaker=slice(40)))
+    assert copied_speakers(cube) == []
+    assert not reference.holds(sample(cube, 50))
+    assert shared_audio(sample(cube, 50), sample(cube, 50, session=1), reference) is None
+
+
+def test_a_reference_that_repeats_nothing_finds_only_exact_copies(table):
+    reference = ReferenceAudio.of(table.isel(session=[0]))
+    assert shared_audio(sample(table, 0), sample(table, 0, channel=1), reference) is None
+    assert shared_audio(sample(table, 0), sample(table, 0), reference)
