@@ -181,7 +181,7 @@ def _band_basis(cube: xr.Dataset) -> np.ndarray:
 def _successive_takes(cube: xr.Dataset) -> Iterator[tuple[Takes, Takes]]:
     """Yield the shared cells of each speaker's successive takes, on their first filled channel."""
     takes = Takes.of(cube)
-    for speaker, filled in enumerate(takes.tokens.any(axis=-1)):
+    for speaker, filled in enumerate(takes.tokens.sum(axis=-1) > 0):
         places = zip(*np.nonzero(filled.any(axis=-1)), strict=True)
         own = [takes.at((speaker, *place, filled[place].argmax())) for place in places]
         for first, second in pairwise(own):
