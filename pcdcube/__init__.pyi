@@ -13,8 +13,8 @@ from .corpus.lpcc_table import import_table as import_table
 from .corpus.recordings.build import build as build
 from .corpus.recordings.draft import draft_manifest as draft_manifest
 from .errors import PcdcubeError as PcdcubeError
-from .evidence.case.compare import case_record as case_record
 from .evidence.case.compare import compare as compare
+from .evidence.case.record import case_record as case_record
 from .evidence.models.distributions import fit_distribution as fit_distribution
 from .evidence.sweep.evaluation import evaluate as evaluate
 from .evidence.sweep.evaluation import likelihood_ratios as likelihood_ratios

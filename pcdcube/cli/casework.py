@@ -15,7 +15,7 @@ def validate(
     known: str,
     questioned: str,
     leave_out: str = "",
-    model: str = "two-covariance",
+    model: str = "joint",
     features: str = "cepstra",
     bands: str | None = None,
     search: int | None = None,
@@ -41,7 +41,8 @@ def validate(
     leave_out
         Comma-separated speakers to keep out of the population, such as the case's.
     model
-        A model of the features, such as mvkd, or a distribution for distances, such as gamma.
+        The default allows for unknown lines, rooms and noise. two-covariance, mvkd and gamma
+        hold only in the validated conditions.
     features
         Comma-separated kinds of feature to fuse, such as cepstra,formants.
     bands
@@ -49,7 +50,7 @@ def validate(
     search
         Keep only this many of the bands for each vowel, chosen on training speakers.
     """
-    from pcdcube.evidence.case.compare import BOUNDS, VALIDATION_FIGURES
+    from pcdcube.evidence.case.record import system_record
     from pcdcube.store.targets import check_output
 
     check_output(system, overwrite=overwrite, inputs=[cube])
@@ -65,8 +66,7 @@ def validate(
             search=search,
         )
         pc.save(result, system, overwrite=overwrite, inputs=[cube])
-    figures = {name: result[name].item() for name in (*VALIDATION_FIGURES, *BOUNDS)}
-    print_summary({"output": system, "model": model, **figures}, as_json=as_json)
+    print_summary({"output": system, "model": model, **system_record(result)}, as_json=as_json)
 
 
 def compare(

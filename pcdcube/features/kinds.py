@@ -3,7 +3,7 @@
 A new kind is one function that gives its cells, and one entry in `FEATURE_KINDS`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +15,13 @@ from pcdcube.bands import Bands, band_set
 from pcdcube.errors import PcdcubeError, listing, require_choice
 from pcdcube.features.blcc import band_axes
 from pcdcube.schema.dimensions import label_array
+from pcdcube.simulate.cepstral_conditions import CepstralSimulator
 
 #: The names of kinds: a list, or text such as ``cepstra,formants``.
 Features = str | Sequence[str]
-DEFAULT_FEATURES = "cepstra"
+#: Every system reads this kind to check its samples, whichever kinds it scores.
+CEPSTRA = "cepstra"
+DEFAULT_FEATURES = CEPSTRA
 
 #: From the bands' lower and upper edges, the sample rate and the indices of the coefficients, to
 #: the axes (..., band, axis, feature) through which each band sees the features.
@@ -39,6 +42,9 @@ class FeatureKind(NamedTuple):
     band_label: str | None = None
     #: Axes on which the kind's distance is the squared Euclidean one, if it has a distance.
     distance_axes: AxesOfBands | None = None
+    #: From a cube's attributes and coefficients, what says how recording conditions move these
+    #: features. Without it, a system holds only for the conditions that it was validated in.
+    simulator: Callable[[Mapping[Any, Any], np.ndarray], CepstralSimulator] | None = None
 
 
 def _weighted_cepstra(cube: xr.Dataset) -> xr.DataArray:
@@ -53,7 +59,13 @@ def _log_formants(cube: xr.Dataset) -> xr.DataArray:
 
 
 FEATURE_KINDS = {
-    "cepstra": FeatureKind(("lpcc",), _weighted_cepstra, band_axes, distance_axes=pcd_axes),
+    CEPSTRA: FeatureKind(
+        ("lpcc",),
+        _weighted_cepstra,
+        band_axes,
+        distance_axes=pcd_axes,
+        simulator=CepstralSimulator.of,
+    ),
     "formants": FeatureKind(("lpcc",), _log_formants, band_label="F1-F3"),
 }
 

@@ -1,6 +1,7 @@
 """Pooling cells into samples: what a model knows of one speaker on one occasion."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,12 +22,26 @@ class Samples(NamedTuple):
     #: (..., vowel)
     tokens: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: Iterable["Samples"]) -> "Samples":
+        """Put lists of samples end to end."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def reliability(self, half_reliable: Any) -> np.ndarray:
         """Return n / (n + `half_reliable`) for each vowel's n tokens: from 0 towards 1."""
         return self.tokens / (self.tokens + half_reliable)
 
     def take(self, index: Any) -> "Samples":
         return Samples(self.means[index], self.contexts[index], self.tokens[index])
+
+    def without_contexts(self) -> "Samples":
+        return self._replace(contexts=np.empty((*self.tokens.shape, 0)))
+
+    def less_contexts(self, effects: np.ndarray) -> np.ndarray:
+        """Return the means without what their contexts add, `effects` (vowel, context, feature)."""
+        *outer, vowels, contexts = self.contexts.shape
+        shares = self.contexts.reshape(math.prod(outer), vowels, contexts).swapaxes(0, 1)
+        return self.means - (shares @ effects).swapaxes(0, 1).reshape(self.means.shape)
 
 
 #: The same samples in each kind of feature, by the kind's name.

@@ -9,9 +9,10 @@ from dask.delayed import Delayed, delayed
 
 from pcdcube.analysis.sides import Sides, select
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.features.kinds import feature_cells
+from pcdcube.features.kinds import FEATURE_KINDS, feature_cells
 from pcdcube.features.pooling import Samples, pool
 from pcdcube.labels import Selection, natural_order, parse_selection
+from pcdcube.simulate.cepstral_conditions import CepstralSimulator
 
 SIDES = ("known", "questioned")
 #: The positions of the sides on any axis of sides.
@@ -52,12 +53,20 @@ class Population(NamedTuple):
     folds: np.ndarray
     #: The positions of the modelled contexts.
     contexts: np.ndarray
+    #: That of the kind of feature, if it has one.
+    simulator: CepstralSimulator | None = None
 
     @classmethod
-    def of(cls, known: Side, questioned: Side, folds: np.ndarray) -> "Population":
+    def of(
+        cls,
+        known: Side,
+        questioned: Side,
+        folds: np.ndarray,
+        simulator: CepstralSimulator | None = None,
+    ) -> "Population":
         tokens = sum(side.tokens.sum(axis=(0, 1, 2, 3)) for side in (known, questioned))
         commonest = np.argsort(-np.asarray(tokens), kind="stable")[:MAX_CONTEXTS]
-        return cls(known, questioned, folds, np.sort(commonest))
+        return cls(known, questioned, folds, np.sort(commonest), simulator)
 
     @property
     def sides(self) -> tuple[Side, Side]:
@@ -84,9 +93,21 @@ class Population(NamedTuple):
         ]
         return [Samples(*map(np.concatenate, samples)) for samples in sides]
 
+    def compared_cells(self, side: int, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cells and the tokens of some of a side's `compared` samples."""
+        own = self.sides[side]
+        speakers, repeats = np.divmod(samples, own.tokens.shape[2])
+        return own.cells[speakers, own.session, repeats], own.tokens[speakers, own.session, repeats]
+
     def speakers(self, index: np.ndarray) -> "Population":
         known, questioned = (side.speakers(index) for side in self.sides)
-        return Population(known, questioned, self.folds[index], self.contexts)
+        return self._replace(known=known, questioned=questioned, folds=self.folds[index])
+
+    def drawn_speakers(self, per_fold: int) -> np.ndarray:
+        """Draw up to so many speakers of each fold. A fold's draw depends on its size alone."""
+        folds = (np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds))
+        drawn = [np.random.RandomState(0).permutation(fold)[:per_fold] for fold in folds]
+        return np.sort(np.concatenate(drawn))
 
 
 def refuse_copies(population: Population, labels: np.ndarray) -> None:
@@ -117,6 +138,7 @@ class Cells(NamedTuple):
     questioned: xr.Dataset
     #: The labels of the two compared sessions.
     sessions: tuple[str, str]
+    simulator: CepstralSimulator | None
 
     @classmethod
     def select(
@@ -128,7 +150,10 @@ class Cells(NamedTuple):
             selection.pop("session", None)
         both = (feature_cells(select(cube, selection), kind) for selection in wanted)
         first, second = xr.align(*both, join="outer", fill_value={"cells": np.nan, "tokens": 0})
-        return cls(first, second, (sides.known.session.item(), sides.questioned.session.item()))
+        sessions = sides.known.session.item(), sides.questioned.session.item()
+        simulator_of = FEATURE_KINDS[kind].simulator
+        simulator = simulator_of(cube.attrs, cube.coef.values) if simulator_of else None
+        return cls(first, second, sessions, simulator)
 
     def population(self, folds: xr.DataArray, vowels: slice = slice(None)) -> Delayed:
         """Return the task that gathers a `Population`, so that it forms on a worker."""
@@ -138,4 +163,6 @@ class Cells(NamedTuple):
             delayed(Side.of, pure=True)(part.cells.data, part.tokens.data, session)
             for part, session in zip(parts, positions, strict=True)
         ]
-        return delayed(Population.of, pure=True)(*sides, folds.sel(speaker=self.known.speaker).data)
+        own_folds = folds.sel(speaker=self.known.speaker).data
+        simulator = delayed(self.simulator, pure=True, traverse=False)
+        return delayed(Population.of, pure=True)(*sides, own_folds, simulator)

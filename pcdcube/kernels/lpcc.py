@@ -39,6 +39,29 @@ def frame_cepstra(
     return cepstra
 
 
+def autocorrelation_cepstra(autocorrelations: np.ndarray) -> np.ndarray:
+    """Return c_1..c_M of the LP models that fit positive definite r_0..r_M, on the last axis.
+
+    >>> autocorrelation_cepstra(0.9 ** np.arange(4)).round(3)
+    array([0.9  , 0.405, 0.243])
+    """
+    *outer, lags = autocorrelations.shape
+    rows = contiguous(autocorrelations, float).reshape(-1, lags)
+    return _autocorrelation_cepstra(rows).reshape(*outer, lags - 1)
+
+
+@kernel
+def _autocorrelation_cepstra(rows: np.ndarray) -> np.ndarray:
+    out = np.empty((len(rows), rows.shape[1] - 1))
+    for first in range(0, len(rows), _BLOCK):
+        correlation = rows[first : first + _BLOCK].T.copy()
+        predictor, cepstrum = np.empty_like(correlation), np.empty_like(correlation)
+        _levinson(correlation, predictor)
+        _to_cepstrum(predictor, cepstrum)
+        out[first : first + _BLOCK] = cepstrum[1:].T
+    return out
+
+
 @kernel
 def _cepstra(
     samples: np.ndarray, starts: np.ndarray, window: np.ndarray, emphasis: float, out: np.ndarray

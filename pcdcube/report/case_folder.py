@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import xarray as xr
 
-from pcdcube.evidence.case.compare import case_record
+from pcdcube.evidence.case.record import case_record
 from pcdcube.report.page import write_report
 from pcdcube.schema.stamps import require_kind
 from pcdcube.store.files import atomic_file, check_file, to_json

@@ -14,7 +14,7 @@ from pcdcube.schema.settings import SETTINGS, TABLE_SETTINGS
 RESERVED_NAMES = frozenset(
     {*cube.VARIABLES, *SETTINGS, *TABLE_SETTINGS, "synthetic", "simulated"}
     | {"band", "band_lo", "band_hi", "band_centre", "blcc", "term", "formant", "formant_frequency"}
-    | {"fold", "side", "threshold", "pause_coef"}
+    | {"fold", "side", "threshold"}
 )
 
 

@@ -7,8 +7,8 @@ from pcdcube.schema.samples import sample_coord
 
 #: The measures that are one number for each sample.
 MEASURES = ("net_speech", "snr", "band_low", "band_high", "clipping")
-#: The mean cepstrum of a sample's pauses, and its own dimension of coefficients.
-PAUSE_LPCC, PAUSE_COEF = "pause_lpcc", "pause_coef"
+#: The mean cepstrum of a sample's pauses.
+PAUSE_LPCC = "pause_lpcc"
 
 
 def sample_quality(cube: xr.Dataset) -> dict[str, float]:

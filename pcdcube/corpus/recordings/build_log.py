@@ -24,7 +24,7 @@ from pcdcube.corpus.sound.quality import Totals, add_up, measures
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.dimensions import SAMPLE_DIMS
 from pcdcube.schema.fingerprints import FINGERPRINTS
-from pcdcube.schema.quality import MEASURES, PAUSE_COEF, PAUSE_LPCC
+from pcdcube.schema.quality import MEASURES, PAUSE_LPCC
 from pcdcube.schema.recordings import EXCLUDED, HASHES, count_by_sample, entry_rows, text_by_sample
 from pcdcube.schema.samples import with_sample_coords
 from pcdcube.store.side_tables import Deferred, with_tables
@@ -152,7 +152,7 @@ class BuildLog:
             for name, dtype in _DTYPES.items()
         }
         pauses = da.from_delayed(self.checked[PAUSE_LPCC], (*shape, cube.sizes["coef"]), np.float32)
-        coords[PAUSE_LPCC] = xr.Variable((*SAMPLE_DIMS, PAUSE_COEF), pauses)
+        coords[PAUSE_LPCC] = xr.Variable((*SAMPLE_DIMS, "coef"), pauses)
         return with_tables(
             with_sample_coords(cube, {name: x.chunk(chunks) for name, x in coords.items()}),
             exclusions=Deferred(partial(_exclusions, self._uses, self._excluded), LOG),

@@ -6,24 +6,18 @@ import numpy as np
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence.case import checks, wording
+from pcdcube.evidence.case import refusals, wording
+from pcdcube.evidence.case.flags import case_flags
+from pcdcube.evidence.case.matching import matched_validation
 from pcdcube.evidence.case.sample import CaseSample, SampleInput
-from pcdcube.evidence.system.performance import fractions_above
+from pcdcube.evidence.case.shares import vowel_shares
+from pcdcube.evidence.system.performance import BOUNDS
 from pcdcube.evidence.system.stored import LoadedSystem
 from pcdcube.features.population import KNOWN, QUESTIONED, SIDES
 from pcdcube.schema.dimensions import label_array
-from pcdcube.schema.settings import SETTINGS
-from pcdcube.schema.stamps import require_kind, stamp
+from pcdcube.schema.stamps import stamp
 from pcdcube.store.location import PathLike
 from pcdcube.store.read import open_store
-
-#: The scalars that sum up a validation.
-VALIDATION_FIGURES = (
-    *("n_speakers", "n_same", "n_different"),
-    *("cllr", "cllr_low", "cllr_high", "cllr_unbounded", "cllr_min", "eer"),
-    *("misleading_same", "misleading_different"),
-)
-BOUNDS = ("log10_lr_lower", "log10_lr_upper")
 
 
 def compare(
@@ -49,11 +43,16 @@ def compare(
 
     Returns
     -------
-    `log10_lr`, held between `log10_lr_lower` and `log10_lr_upper` (the system's, narrowed for a
-    very short sample), and `log10_lr_unbounded`; `share` over (vowel, band), which
-    sums to `log10_lr`; the tokens of each vowel; the case's place on the Tippett curves;
-    `flags` and `limits` as sentences; and the validation's figures. The attributes hold the
-    propositions, a `statement` of the result, and each sample's name and the digest of its files.
+    `log10_lr`, held between `log10_lr_lower` and `log10_lr_upper`, and `log10_lr_unbounded`;
+    `share` over (vowel, band), which sums to `log10_lr`; each sample's tokens and quality; `flags`
+    and `limits` as sentences; and the figures and Tippett curves of the validation trials that are
+    most like the case, with its place on them. The attributes hold the propositions, a `statement`
+    of the result, and each sample's name and the digest of its files.
+
+    Raises
+    ------
+    PcdcubeError
+        Where the number could not be relied on. The message says what data would serve.
 
     Examples
     --------
@@ -67,7 +66,7 @@ def compare(
     True
     """
     loaded = LoadedSystem.of(system if isinstance(system, xr.Dataset) else open_store(system))
-    checks.require_useful(loaded.dataset)
+    refusals.require_useful(loaded.dataset)
     return weigh_case(
         loaded,
         CaseSample.load(known, KNOWN, loaded, tier, known_track),
@@ -77,73 +76,51 @@ def compare(
 
 def weigh_case(system: LoadedSystem, known: CaseSample, questioned: CaseSample) -> xr.Dataset:
     """Do the work of `compare` once a useful system and both samples are loaded."""
-    checks.require_comparable(system, known, questioned)
-    flags, dataset = checks.flags(system, known, questioned), system.dataset
-    case = dataset[[*VALIDATION_FIGURES, "tippett_same", "tippett_different"]].compute()
-    case = case.assign(_weighed(system, known, questioned)).assign(
-        known_tokens=("vowel", known.tokens),
-        questioned_tokens=("vowel", questioned.tokens),
+    refusals.require_comparable(system, known, questioned)
+    matched, dataset = matched_validation(system, known, questioned), system.dataset
+    refusals.require_validated(matched)
+    flags = case_flags(system, known, questioned)
+    case = matched.assign(
+        **_weighed(system, known, questioned, matched),
+        **_described(known),
+        **_described(questioned),
         flags=xr.DataArray(label_array(flags.values()), [("flag", label_array(flags))]),
         limits=("limit", label_array(wording.limits(dataset))),
     )
+    case = case.assign_coords(quality_measure=label_array(known.quality))
     case.encoding = {}
     described = wording.sentences(dataset, case) | known.provenance | questioned.provenance
-    return stamp(case, "case", dataset.attrs, **described)
+    return stamp(case, "case", dataset.attrs, **matched.attrs, **described)
 
 
-def case_record(case: xr.Dataset) -> dict[str, Any]:
-    """Return what `compare` gave as the plain values of ``result.json``."""
-    require_kind(case, "case")
-    attrs = case.attrs
-    shares = case.share.to_dataframe().reset_index()
-    share_columns = ["vowel", "band", "feature_kind", "band_lo", "band_hi", "share"]
-    described = ("model", "features", *SIDES, *SETTINGS, "synthetic", "content_id")
-    return {
-        "log10_lr": float(case.log10_lr),
-        "log10_lr_unbounded": float(case.log10_lr_unbounded),
-        **{name: float(case[name]) for name in BOUNDS},
-        "statement": attrs["statement"],
-        "flags": case["flags"].to_series().to_dict(),
-        "propositions": {
-            name: attrs[f"{name}_proposition"] for name in ("same_speaker", "different_speaker")
-        },
-        "reference_population": attrs["reference_population"],
-        "samples": {
-            side: {
-                "name": attrs[f"{side}_sample"],
-                "digest": attrs.get(f"{side}_digest"),
-                "tokens": case[f"{side}_tokens"].to_series().to_dict(),
-            }
-            for side in SIDES
-        },
-        "shares": shares[share_columns].to_dict("records"),
-        "tippett": {name: float(case[name]) for name in ("same_above", "different_above")},
-        "validation": {name: case[name].item() for name in VALIDATION_FIGURES},
-        "system": {name: attrs[name] for name in described if name in attrs},
-        "limits": case["limits"].values.tolist(),
-        "pcdcube_version": attrs["pcdcube_version"],
-    }
-
-
-def _weighed(system: LoadedSystem, known: CaseSample, questioned: CaseSample) -> dict[str, Any]:
-    shares = system.scorer.shares(known.as_validated(system), questioned.as_validated(system))
-    vowels = system.dataset.vowel.values
+def _weighed(
+    system: LoadedSystem, known: CaseSample, questioned: CaseSample, matched: xr.Dataset
+) -> dict[str, Any]:
+    layout = system.dataset.fusion_weight.transpose("vowel", "band")
+    shares = vowel_shares(
+        system.scorer, known.pooled, questioned.pooled, layout.feature_kind.values
+    )
     if np.isnan(shares).all():
         raise PcdcubeError(
-            f"The samples have no vowel in common that the system can score. {known.name} has "
-            f"{listing(vowels[known.tokens > 0])}, and {questioned.name} has "
-            f"{listing(vowels[questioned.tokens > 0])}."
+            "The samples have no vowel in common that the system can score in its "
+            f"{listing(system.kinds)}."
         )
-    unbounded = float(np.nansum(shares))
-    lower, upper = checks.bounds(system, known, questioned)
-    bounded = min(max(unbounded, lower), upper)
-    shares = np.nan_to_num(shares) * (bounded / unbounded if unbounded else 1)
-    layout = system.dataset.fusion_weight.transpose("vowel", "band")
+    unbounded = float(shares.sum())
+    bounded = float(np.clip(unbounded, *(matched[name].item() for name in BOUNDS)))
+    thresholds = matched.threshold.values
     return {
         "log10_lr": bounded,
         "log10_lr_unbounded": unbounded,
-        "log10_lr_lower": lower,
-        "log10_lr_upper": upper,
-        "share": xr.DataArray(shares.reshape(layout.shape), layout.coords, layout.dims),
-        **fractions_above(system.dataset, unbounded),
+        "share": layout.copy(data=shares * (bounded / unbounded if unbounded else 1)),
+        "same_above": np.interp(bounded, thresholds, matched.tippett_same.values),
+        "different_above": np.interp(bounded, thresholds, matched.tippett_different.values),
+    }
+
+
+def _described(sample: CaseSample) -> dict[str, Any]:
+    side = SIDES[sample.side]
+    return {
+        f"{side}_tokens": ("vowel", sample.tokens),
+        f"{side}_set_aside": ("vowel", sample.set_aside),
+        f"{side}_quality": ("quality_measure", list(sample.quality.values())),
     }

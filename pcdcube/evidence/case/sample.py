@@ -1,9 +1,7 @@
-"""One side of a case, pooled as a system's samples were."""
+"""One side of a case, screened and pooled as a system's samples were."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +9,14 @@ import xarray as xr
 
 from pcdcube.corpus.case_input import analyse_sample
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence.system.screen import fingerprints
+from pcdcube.evidence.system.likeness import Standing
 from pcdcube.evidence.system.stored import LoadedSystem
-from pcdcube.features.kinds import FEATURE_KINDS, feature_cells, require_variables
-from pcdcube.features.pooling import SamplesByKind, pool, token_mean, usable_tokens
+from pcdcube.features.kinds import CEPSTRA, FEATURE_KINDS, feature_cells, require_variables
+from pcdcube.features.pooling import Samples, SamplesByKind, pool, token_mean
 from pcdcube.features.population import SIDES, Side
 from pcdcube.schema.cube import as_cube
-from pcdcube.schema.recordings import excluded_tokens, recording_hashes
+from pcdcube.schema.quality import sample_quality
+from pcdcube.schema.recordings import excluded_tokens
 from pcdcube.schema.settings import require_same_settings
 
 SampleInput = str | os.PathLike[str] | xr.Dataset
@@ -33,12 +32,16 @@ class CaseSample:
     name: str
     #: One SHA-256 over its files; blank for a cube, which may be any part of its files.
     digest: str
-    #: By kind, `cells` and `tokens` over (vowel, context), with the system's contexts first.
-    tables: Mapping[str, xr.Dataset]
+    #: The tokens that are kept, pooled. No vowel counts for more than any validated sample had.
     pooled: SamplesByKind
-    #: The hashes of its recordings, and how many of its tokens the analysis excluded.
-    hashes: frozenset[str]
+    #: (vowel,): the tokens that are kept, and those that were set aside as not being the vowel.
+    tokens: np.ndarray
+    set_aside: np.ndarray
+    #: The tokens that the analysis excluded.
     excluded: int
+    #: The measures of `sample_quality`.
+    quality: dict[str, float]
+    standing: Standing
 
     @classmethod
     def load(
@@ -57,16 +60,29 @@ class CaseSample:
             name, digest = Path(source).name, whole.attrs["source_digest"]
         whole = _needed_part(system, as_cube(whole), name).compute()
         cube = _one_sample(whole, system.dataset.vowel.values, name)
-        contexts = system.dataset.context.values.tolist()
-        tables = {kind: _table(cube, kind, contexts) for kind in system.kinds}
+        given = {kind: _cells(cube, kind) for kind in {CEPSTRA, *system.kinds}}
+        kept = system.token_screen.kept(given[CEPSTRA].cells, given[CEPSTRA].tokens)
+        contexts = cube.indexes["context"].get_indexer(system.dataset.context.values)
         pooled = {
-            kind: pool(
-                table.cells.values[None], table.tokens.values[None], np.arange(len(contexts))
-            )
-            for kind, table in tables.items()
+            kind: _pooled(own.cells, own.tokens * (kept > 0), contexts, system.most_tokens[side])
+            for kind, own in given.items()
         }
-        hashes, excluded = recording_hashes(whole), excluded_tokens(whole)
-        return cls(cube, side, name, digest, tables, pooled, hashes, excluded)
+        tokens, offered = (
+            n.sum(axis=(0, 1, 2, 4)).astype(np.int64) for n in (kept, given[CEPSTRA].tokens)
+        )
+        standing = system.likeness.standing(pooled[CEPSTRA], side)
+        return cls(
+            cube,
+            side,
+            name,
+            digest,
+            pooled,
+            tokens,
+            offered - tokens,
+            excluded_tokens(whole),
+            sample_quality(cube),
+            Standing(*(part.item() for part in standing)),
+        )
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -77,23 +93,6 @@ class CaseSample:
     @property
     def title(self) -> str:
         return f"The {SIDES[self.side]} sample ({self.name})"
-
-    @cached_property
-    def tokens(self) -> np.ndarray:
-        """The usable tokens of each vowel."""
-        return usable_tokens(self.pooled)[0].astype(np.int64)
-
-    @cached_property
-    def fingerprints(self) -> np.ndarray:
-        return fingerprints(self.cube)
-
-    def as_validated(self, system: LoadedSystem) -> SamplesByKind:
-        """Credit a vowel with no more tokens than any validated sample had."""
-        most = system.most_tokens[self.side]
-        return {
-            kind: own._replace(tokens=np.minimum(own.tokens, most))
-            for kind, own in self.pooled.items()
-        }
 
 
 def _needed_part(system: LoadedSystem, cube: xr.Dataset, name: str) -> xr.Dataset:
@@ -114,7 +113,7 @@ def _needed_part(system: LoadedSystem, cube: xr.Dataset, name: str) -> xr.Datase
 def _one_sample(cube: xr.Dataset, vowels: np.ndarray, name: str) -> xr.Dataset:
     """Give a cube the system's vowels, and refuse it unless it is one speaker on one channel."""
     cube = cube.reindex(vowel=vowels, fill_value={"n_tokens": 0, "n_frames": 0})
-    filled = cube.n_tokens > 0
+    filled = cube.n_tokens.variable > 0
     if not filled.any():
         raise PcdcubeError(f"{name} has no token of the vowels {listing(vowels)}.")
     for dim in ("speaker", "channel"):
@@ -127,15 +126,19 @@ def _one_sample(cube: xr.Dataset, vowels: np.ndarray, name: str) -> xr.Dataset:
     return cube
 
 
-def _table(cube: xr.Dataset, kind: str, modelled: list[str]) -> xr.Dataset:
-    """Pool sessions and repeats as if they were one, which credits them with no more certainty."""
-    contexts = list(dict.fromkeys([*modelled, *cube.context.values.tolist()]))
-    table = feature_cells(cube, kind).reindex(context=contexts, fill_value={"tokens": 0})
-    dims = ("vowel", "context")
-    table = table.stack(take=("speaker", "session", "repeat")).transpose(*dims, "take", "feature")
-    filled = Side.of(table.cells.values, table.tokens.values, session=0)
-    variables = {
-        "cells": ((*dims, "feature"), token_mean(filled.cells, filled.tokens)),
-        "tokens": (dims, filled.tokens.sum(axis=-1)),
-    }
-    return xr.Dataset(variables, {"context": contexts})
+def _cells(cube: xr.Dataset, kind: str) -> Side:
+    table = feature_cells(cube, kind)
+    return Side.of(table.cells.values, table.tokens.values, session=0)
+
+
+def _pooled(
+    cells: np.ndarray, tokens: np.ndarray, contexts: np.ndarray, most: np.ndarray
+) -> Samples:
+    """Pool sessions and repeats as if they were one, which credits them with no more certainty.
+
+    `contexts` has the position of each of the system's contexts, or -1 if the sample lacks it.
+    """
+    cells = np.moveaxis(cells.reshape(-1, *cells.shape[-3:]), 0, 2)
+    tokens = np.moveaxis(tokens.reshape(-1, *tokens.shape[-2:]), 0, 2)
+    pooled = pool(token_mean(cells, tokens)[None], tokens.sum(axis=-1)[None], contexts)
+    return Samples(pooled.means, pooled.contexts * (contexts >= 0), np.minimum(pooled.tokens, most))

@@ -12,19 +12,19 @@ simultaneous recordings. W and B are method-of-moments estimates, shrunk towards
 Each fold is reduced once to sums, so that any set of folds is fitted without the data.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pcdcube.features.pooling import HALF_RELIABLE, Samples, token_mean
-from pcdcube.features.population import KNOWN, QUESTIONED, Population, Side
+from pcdcube.evidence.models.contexts import cell_scatter, regress_on_contexts
+from pcdcube.evidence.models.shrinkage import TOKEN_PRIOR, nearest_semidefinite, shrunk
+from pcdcube.features.pooling import HALF_RELIABLE, Samples
+from pcdcube.features.population import KNOWN, QUESTIONED, Population
 
 # Each prior counts as this much data, so it fades as the population grows.
-_CONTEXT_PRIOR = 3.0  # tokens, for a context without effect
 _SPHERICAL_PRIOR = 40.0  # speakers' vowels, for features that vary alike and independently
 _SHARED_PRIOR = 120.0  # speakers, for vowels that vary alike
-_TOKEN_PRIOR = 200.0  # tokens, for both of those in the variation of tokens
 _SESSION_PRIOR = 3.0  # speakers' vowels, for sessions that differ as much as two tokens
 
 _SETS_AT_ONCE = 16
@@ -82,7 +82,7 @@ def fold_sums(population: Population, n_folds: int) -> Sums:
 def estimate(folds: Sums, training: np.ndarray, width: int) -> Covariances:
     """Fit `width` features for each row of `training` (set, fold), which marks the folds to use."""
     sums = Sums(*(np.tensordot(training.astype(np.float64), part, 1) for part in folds))
-    effects, scatter, freedom = _context_effects(sums, width)
+    effects, scatter, freedom = regress_on_contexts(sums.cells, sums.freedom, width)
     centres, paired, inverse_tokens = _pair_moments(sums.pairs, sums.squared_weights, effects)
     within = _within(scatter, freedom, paired, inverse_tokens)
     # B = cov(pairs) - diag(W_k, W_q) E[1/n]. What the pairs hold of W is best told unshrunk.
@@ -95,29 +95,11 @@ def estimate(folds: Sums, training: np.ndarray, width: int) -> Covariances:
     return Covariances(effects, centres, between, within, inverse_tokens)
 
 
-def fitted_in_batches(
-    population: Population, training: np.ndarray
-) -> Iterator[tuple[np.ndarray, Covariances]]:
-    """Yield a few rows of `training` at a time, with their `estimate`."""
+def fitted_in_batches(population: Population, training: np.ndarray) -> Iterator[Covariances]:
+    """Yield the `estimate` of a few rows of `training` at a time."""
     sums = fold_sums(population, training.shape[1])
     for sets in np.split(training, range(_SETS_AT_ONCE, len(training), _SETS_AT_ONCE)):
-        yield sets, estimate(sums, sets, population.known.cells.shape[-1])
-
-
-def estimate_derived(
-    sets: Iterable[list[Samples]], population: Population, within: np.ndarray
-) -> Covariances:
-    """Fit samples that have no contexts left, and whose covariances `within` are known.
-
-    Each training set gives its two sides, over (speaker, session, repeat) as in `population`.
-    """
-    sums = (_speaker_sums(known, questioned, population) for known, questioned in sets)
-    pairs, squared_weights, speakers = map(np.stack, zip(*sums, strict=True))
-    effects = within[..., :0, :]
-    centres, paired, inverse_tokens = _pair_moments(pairs, squared_weights, effects)
-    noise = block_diagonal(within * inverse_tokens[..., None, None])
-    between = _between(paired - noise, speakers, within)
-    return Covariances(effects, centres, between, within, inverse_tokens)
+        yield estimate(sums, sets, population.known.cells.shape[-1])
 
 
 def block_diagonal(sides: np.ndarray) -> np.ndarray:
@@ -128,45 +110,12 @@ def block_diagonal(sides: np.ndarray) -> np.ndarray:
 
 
 def _sums(fold: Population) -> Sums:
-    cells, freedom = zip(*(_cell_scatter(side, fold.contexts) for side in fold.sides), strict=True)
-    known, questioned = fold.pooled()
-    return Sums(np.stack(cells), np.stack(freedom), *_speaker_sums(known, questioned, fold))
-
-
-def _speaker_sums(
-    known: Samples, questioned: Samples, population: Population
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the pairs, squared weights and speakers of `Sums`."""
-    rows = _rows(known), _rows(questioned)
-    groups = [_pair_sums(*rows, pairing) for pairing in _pairings(population)]
+    cells, freedom = zip(*(cell_scatter(side, fold.contexts) for side in fold.sides), strict=True)
+    known, questioned = map(_rows, fold.pooled())
+    groups = [_pair_sums(known, questioned, pairing) for pairing in _pairings(fold)]
     pairs, weights = map(np.stack, zip(*groups, strict=True))
-    return pairs, (weights**2).sum(axis=2), weights.any(axis=0).sum(axis=1)
-
-
-def _cell_scatter(side: Side, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return [[Y'Y, Y'X], [X'Y, X'X]] and its degrees of freedom, for each vowel.
-
-    Y holds the cells' features and X their contexts as indicators. Both are weighted by tokens
-    and centred within each speaker's session.
-    """
-    # Vowel, speaker's session, repeat, context.
-    tokens = np.moveaxis(side.tokens, 3, 0).astype(np.float64)
-    tokens = tokens.reshape(len(tokens), -1, *tokens.shape[3:])
-    width = side.cells.shape[-1]
-    cells = np.moveaxis(side.cells, 3, 0).reshape(*tokens.shape, width).astype(np.float64)
-    totals = np.maximum(tokens.sum(axis=(2, 3)), 1)[..., None]
-    vowels, sessions, repeats, all_contexts = tokens.shape
-    by_session = (vowels, sessions, repeats * all_contexts)
-    means = token_mean(cells.reshape(*by_session, width), tokens.reshape(by_session))
-    cells -= means[:, :, None, None]
-    weighted = cells * tokens[..., None]
-    flat = (len(tokens), -1, width)
-    features = weighted.reshape(flat).mT @ cells.reshape(flat)
-    mixed = weighted.sum(axis=(1, 2))[:, contexts]
-    counts = tokens.sum(axis=2)[..., contexts]
-    shares = counts.sum(axis=1)[..., None] * np.eye(len(contexts)) - (counts / totals).mT @ counts
-    freedom = np.maximum((tokens > 0).sum(axis=(2, 3)) - 1, 0).sum(axis=1)
-    return np.block([[features, mixed.mT], [mixed, shares]]), freedom
+    speakers = weights.any(axis=0).sum(axis=1)
+    return Sums(np.stack(cells), np.stack(freedom), pairs, (weights**2).sum(axis=2), speakers)
 
 
 def _pairings(population: Population) -> list[np.ndarray]:
@@ -214,19 +163,6 @@ def _rows(samples: Samples) -> _Rows:
     return _Rows(table[..., :-1], np.sqrt(table[..., -1]))
 
 
-def _context_effects(sums: Sums, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Regress cells on context within sessions; also return the residual scatter and freedom."""
-    mixed, shares = sums.cells[..., width:, :width], sums.cells[..., width:, width:]
-    # Ridge regression: effects = (X'X + lambda I)^-1 X'Y.
-    inverse = np.linalg.inv(shares + _CONTEXT_PRIOR * np.eye(shares.shape[-1]))
-    effects = inverse @ mixed
-    residual = sums.cells[..., :width, :width] - effects.mT @ (mixed + _CONTEXT_PRIOR * effects)
-    # A linear smoother with the hat matrix H spends tr(2H - HH) degrees of freedom.
-    hat = inverse @ shares
-    spent = 2 * np.trace(hat, axis1=-2, axis2=-1) - (hat * hat.mT).sum(axis=(-2, -1))
-    return effects, residual, np.maximum(sums.freedom - spent, 0)
-
-
 def _pair_moments(
     pairs: np.ndarray, squared_weights: np.ndarray, effects: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -270,38 +206,11 @@ def _within(
     weights = freedom + 1
     observed = (scatter + assumed[:, None]) / weights[..., None, None]
     flat = observed.reshape(-1, vowels, width, width), weights.reshape(-1, vowels)
-    return _shrunk(*flat, _TOKEN_PRIOR, _TOKEN_PRIOR, sides=1).reshape(scatter.shape)
+    return shrunk(*flat, TOKEN_PRIOR, TOKEN_PRIOR).reshape(scatter.shape)
 
 
 def _between(observed: np.ndarray, speakers: np.ndarray, within: np.ndarray) -> np.ndarray:
     """Return B: shrunk, made a covariance, and with a prior's worth of session variation added."""
-    shrunk = _shrunk(observed, speakers, _SHARED_PRIOR, _SPHERICAL_PRIOR, sides=2)
+    between = shrunk(observed, speakers, _SHARED_PRIOR, _SPHERICAL_PRIOR, sides=2)
     prior_share = _SESSION_PRIOR / (_SESSION_PRIOR + speakers.sum(axis=1))
-    return _nearest_semidefinite(shrunk) + prior_share[:, None, None, None] * block_diagonal(within)
-
-
-def _shrunk(
-    matrices: np.ndarray,
-    counts: np.ndarray,
-    shared_prior: float,
-    spherical_prior: float,
-    sides: int,
-) -> np.ndarray:
-    """Shrink matrices (set, vowel, n, n) to their mean, and that to multiples of the identity.
-
-    Each step is (count * estimate + prior * target) / (count + prior).
-    """
-    counts = counts[..., None, None]
-    total = counts.sum(axis=1, keepdims=True)
-    shared = (counts * matrices).sum(axis=1, keepdims=True) / np.maximum(total, 1)
-    width = matrices.shape[-1] // sides
-    levels = np.einsum("sifjf->sij", shared.reshape(-1, sides, width, sides, width)) / width
-    spherical = np.kron(levels, np.eye(width))[:, None]
-    shared = (total * shared + spherical_prior * spherical) / (total + spherical_prior)
-    return (counts * matrices + shared_prior * shared) / (counts + shared_prior)
-
-
-def _nearest_semidefinite(matrices: np.ndarray) -> np.ndarray:
-    """A difference of covariances can have negative variances; set those to zero."""
-    values, vectors = np.linalg.eigh(matrices)
-    return (vectors * np.maximum(values, 0)[..., None, :]) @ vectors.mT
+    return nearest_semidefinite(between) + prior_share[:, None, None, None] * block_diagonal(within)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pcdcube.evidence.models.density_ratios import cross_validated, log_ratio
-from pcdcube.evidence.models.protocol import StoredArray
+from pcdcube.evidence.models.protocol import Model, StoredArray
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials, by_fold
 from pcdcube.features.pooling import Samples
 from pcdcube.features.population import Population
@@ -16,7 +16,7 @@ from pcdcube.kernels.jit import contiguous
 
 
 @dataclass(frozen=True)
-class DistanceRatio:
+class DistanceRatio(Model):
     """A trained model. As in the paper, it knows nothing of channels or numbers of tokens."""
 
     projections: np.ndarray

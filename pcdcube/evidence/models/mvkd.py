@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from pcdcube.evidence.models.protocol import StoredArray
+from pcdcube.evidence.models.protocol import Model, StoredArray
 from pcdcube.features.blcc import whitening
 from pcdcube.features.pooling import Samples, token_mean
 from pcdcube.features.population import Population
@@ -42,7 +42,7 @@ class _Moments(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mvkd:
+class Mvkd(Model):
     """A trained model, on axes where U is the identity and the kernel is diagonal."""
 
     centres: np.ndarray

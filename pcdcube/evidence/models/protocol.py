@@ -1,6 +1,6 @@
 """What every model is: trained on folds of speakers, it scores pairs of samples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
@@ -20,20 +20,24 @@ class StoredArray(NamedTuple):
     description: str
 
 
-class Model(Protocol):
-    """A trained model of one kind of feature: a dataclass of plain arrays.
+class HasArrays(Protocol):
+    """A dataclass of plain arrays that a system's store can hold."""
+
+    #: By field, every array.
+    ARRAYS: ClassVar[Mapping[str, StoredArray]]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+class Model(HasArrays, Protocol):
+    """A trained model of one kind of feature. A model's class inherits this one.
 
     The `settings` of its entry in the table of models go to `train` and to the constructor.
     """
 
-    #: By field, every array that `score` needs.
-    ARRAYS: ClassVar[Mapping[str, StoredArray]]
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
     @classmethod
     def train(
         cls, population: Population, training: np.ndarray, axes: np.ndarray
-    ) -> Sequence[Self]:
+    ) -> Iterable[Self]:
         """Train one model for each row of `training` (set, fold), on the folds that it marks.
 
         A band sees the features through its `axes` (vowel, band, axis, feature). Bands with fewer
@@ -41,9 +45,24 @@ class Model(Protocol):
         """
         ...
 
-    def score(self, known: Samples, questioned: Samples) -> np.ndarray:
-        """Return natural-log LRs (vowel, band, known, questioned); NaN where a vowel is absent."""
+    def prepare(self, samples: Samples, side: int) -> Any:
+        """Do the work that each sample of a side needs once. The result has a `take`."""
+        return samples.without_contexts()
+
+    def score(self, known: Any, questioned: Any) -> np.ndarray:
+        """Return natural-log LRs (vowel, band, known, questioned) of prepared samples.
+
+        A vowel that either sample lacks gets NaN. So does one that `scored_under` another.
+        """
         ...
+
+    def scored_under(self, vowels: int) -> np.ndarray:
+        """Give each vowel's row of the scores. Vowels that are scored as one share a row."""
+        return np.arange(vowels)
+
+    def information(self, known: Any, questioned: Any) -> np.ndarray | None:
+        """Return how much evidence lies behind each score, if the model knows more than tokens."""
+        return None
 
 
 def in_bands(model: Model, bands: slice) -> Model:

@@ -3,7 +3,7 @@
 A new model is one class that follows `protocol.Model`, and one entry in `MODELS`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +11,12 @@ import numpy as np
 
 from pcdcube.errors import PcdcubeError, require_choice
 from pcdcube.evidence.models import two_covariance
-from pcdcube.evidence.models.contrasts import Contrasted
 from pcdcube.evidence.models.distance_ratio import DistanceRatio
 from pcdcube.evidence.models.distributions import FAMILIES
 from pcdcube.evidence.models.folded import BandScorer, FoldedVowel
+from pcdcube.evidence.models.joint.model import JointModel
 from pcdcube.evidence.models.mvkd import Mvkd
 from pcdcube.evidence.models.protocol import Model
-from pcdcube.features.pooling import Samples
 from pcdcube.features.population import Population
 
 
@@ -36,20 +35,22 @@ class ModelEntry:
     max_speakers: int | None = None
     #: Gives the scores of `train` and `score` for one vowel, but sooner.
     fast_sweep: Callable[[FoldedVowel], BandScorer] | None = None
-    #: Scores like `score`, of each vowel against the sample's others. A system mixes the two.
-    score_contrasts: Callable[[Any, Samples, Samples], np.ndarray] | None = None
+    #: Whether it takes each sample's recording conditions as unknown. If not, `compare` refuses
+    #: a sample that is unlike its side of the validation.
+    allows_for_conditions: bool = False
 
     def train(
         self, population: Population, training: np.ndarray, axes: np.ndarray
-    ) -> Sequence[Model]:
+    ) -> Iterable[Model]:
         return self.model.train(population, training, axes, **self.settings)
 
 
+DEFAULT_MODEL = "joint"
+
 MODELS = {
+    "joint": ModelEntry(JointModel, allows_for_conditions=True),
     "two-covariance": ModelEntry(
-        Contrasted,
-        fast_sweep=two_covariance.fast_sweep,
-        score_contrasts=Contrasted.score_contrasts,
+        two_covariance.TwoCovariance, fast_sweep=two_covariance.fast_sweep
     ),
     # Each trial visits every background speaker, so time grows with the cube of their number.
     "mvkd": ModelEntry(Mvkd, max_speakers=1000),

@@ -19,7 +19,7 @@ from pcdcube.evidence.models.covariances import (
     fold_sums,
 )
 from pcdcube.evidence.models.folded import BandScorer, FoldedVowel
-from pcdcube.evidence.models.protocol import StoredArray
+from pcdcube.evidence.models.protocol import Model, StoredArray
 from pcdcube.evidence.trials.tiles import Tile
 from pcdcube.features.blcc import whitening
 from pcdcube.features.pooling import Samples
@@ -40,7 +40,7 @@ class CanonicalAxes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TwoCovariance:
+class TwoCovariance(Model):
     """A trained model of each vowel alone."""
 
     context_effects: np.ndarray
@@ -78,7 +78,7 @@ class TwoCovariance:
     @classmethod
     def train(cls, population: Population, training: np.ndarray, axes: np.ndarray) -> list[Self]:
         batches = fitted_in_batches(population, training)
-        return [model for _, fitted in batches for model in cls.of(fitted, axes)]
+        return [model for fitted in batches for model in cls.of(fitted, axes)]
 
     @classmethod
     def of(cls, fitted: Covariances, axes: np.ndarray) -> list[Self]:
@@ -87,8 +87,13 @@ class TwoCovariance:
         models = zip(fitted.context_effects, fitted.centres, *canonical, strict=True)
         return [cls(*arrays) for arrays in models]
 
+    def prepare(self, samples: Samples, side: int) -> Samples:
+        """Remove the side's contexts and mean."""
+        table = compensated(samples, self.context_effects[side], self.centres[side])
+        return samples.without_contexts()._replace(means=np.moveaxis(table[:, :-1], -1, 0))
+
     def score(self, known: Samples, questioned: Samples) -> np.ndarray:
-        rows, columns = self.compensate(known, KNOWN), self.compensate(questioned, QUESTIONED)
+        rows, columns = (_table(np.moveaxis(s.means, 0, -1), s.tokens) for s in (known, questioned))
         height, width = len(known.tokens), len(questioned.tokens)
         scores = np.empty((*self.correlations.shape[:2], height, width), np.float32)
         one_fold = np.array([0, height]), np.array([0, width]), np.zeros((1, 1), np.intp)
@@ -102,18 +107,18 @@ class TwoCovariance:
             score_folds(down[vowel], across[vowel], *one_fold, *model, out)
         return scores
 
-    def compensate(self, samples: Samples, side: int) -> np.ndarray:
-        """Return `compensated` samples of one side."""
-        return compensated(samples, self.context_effects[side], self.centres[side])
-
 
 def compensated(samples: Samples, context_effects: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Remove one side's contexts and mean: (..., vowel, features and then 1 / tokens, sample)."""
     expected = samples.contexts.swapaxes(0, 1) @ context_effects + centres[..., None, :]
-    *outer, count, width = expected.shape
+    return _table((samples.means.swapaxes(0, 1) - expected).mT, samples.tokens)
+
+
+def _table(features: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    *outer, width, count = features.shape
     table = np.empty((*outer, width + 1, count), np.float32)
-    table[..., :width, :] = (samples.means.swapaxes(0, 1) - expected).mT
-    table[..., width, :] = 1 / np.where(samples.tokens > 0, samples.tokens, np.nan).T
+    table[..., :width, :] = features
+    table[..., width, :] = 1 / np.where(tokens > 0, tokens, np.nan).T
     return table
 
 

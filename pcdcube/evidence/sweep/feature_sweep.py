@@ -23,7 +23,14 @@ from pcdcube.evidence.trials.metrics import METRICS, tally_metrics
 from pcdcube.evidence.trials.tally import tally
 from pcdcube.evidence.trials.tiles import Batch, Tile, Trials, by_fold
 from pcdcube.features.kinds import DEFAULT_FEATURES, Features, feature_bands, feature_names
-from pcdcube.features.population import Cells, Population, in_natural_order, refuse_copies
+from pcdcube.features.population import (
+    KNOWN,
+    QUESTIONED,
+    Cells,
+    Population,
+    in_natural_order,
+    refuse_copies,
+)
 from pcdcube.labels import Selection
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import TRIAL_DIMS
@@ -133,14 +140,17 @@ def _prepare(
 
 def _plain_sweep(entry: ModelEntry, vowel: FoldedVowel, axes: np.ndarray) -> Callable[[Tile], None]:
     """Train and score as any model can."""
-    trials, models = vowel.trials, entry.train(vowel.population, vowel.pairs.training, axes)
+    trials, models = vowel.trials, [*entry.train(vowel.population, vowel.pairs.training, axes)]
 
     def fill(tile: Tile) -> None:
         known, questioned = vowel.known.take(tile.rows), vowel.questioned.take(tile.columns)
         for block in fold_blocks(trials.row_fold[tile.rows], trials.column_fold[tile.columns]):
             model = models[vowel.pairs.model_of[block.known_fold, block.questioned_fold]]
-            samples = known.take(block.rows), questioned.take(block.columns)
-            (scores,) = in_bands(model, tile.slices).score(*samples)
+            model = in_bands(model, tile.slices)
+            (scores,) = model.score(
+                model.prepare(known.take(block.rows), KNOWN),
+                model.prepare(questioned.take(block.columns), QUESTIONED),
+            )
             tile.scores[:, block.rows[:, None], block.columns] = scores
 
     return fill

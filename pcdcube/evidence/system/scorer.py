@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcdcube.evidence.models.protocol import Model
-from pcdcube.evidence.models.table import ModelEntry
 from pcdcube.evidence.trials.calibration import Fusion
-from pcdcube.features.pooling import SamplesByKind
+from pcdcube.features.pooling import Samples, SamplesByKind
+
+#: By kind of feature, what that kind's model has made of some samples.
+Prepared = Mapping[str, Any]
 
 
 class Scores(NamedTuple):
     """What fusion takes, each over (trials..., vowel and band) with the kinds' bands end to end."""
 
-    #: Natural-log LRs; NaN where a sample lacks the vowel.
-    alone: np.ndarray
-    #: Those of the vowel's contrast with the others; 0 where it has none.
-    contrasts: np.ndarray
-    #: The product of the two samples' reliabilities.
-    reliability: np.ndarray
+    #: Natural-log LRs; NaN where there is none.
+    log_lr: np.ndarray
+    #: How much evidence lies behind each. It scales the fusion's offsets.
+    information: np.ndarray
 
     @classmethod
     def joined(cls, parts: Iterable["Scores"]) -> "Scores":
@@ -27,40 +27,40 @@ class Scores(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, index: Any) -> "Scores":
-        return Scores(self.alone[index], self.contrasts[index], self.reliability[index])
-
-    def mixed(self, contrast_weight: float) -> np.ndarray:
-        return (1 - contrast_weight) * self.alone + contrast_weight * self.contrasts
+        return Scores(self.log_lr[index], self.information[index])
 
 
 class KindModels(NamedTuple):
     """One entry of the table of models, trained on each kind of feature."""
 
-    entry: ModelEntry
     by_kind: Mapping[str, Model]
     #: The tokens at which a sample's reliability is a half.
     half_reliable: float
 
-    def scores(self, known: SamplesByKind, questioned: SamplesByKind) -> Scores:
+    def prepare(self, samples: SamplesByKind, side: int) -> Prepared:
+        return {kind: model.prepare(samples[kind], side) for kind, model in self.by_kind.items()}
+
+    def scores(self, known: Prepared, questioned: Prepared) -> Scores:
         """Score every known sample against every questioned one."""
-        kinds = [self._of_kind(kind, known, questioned) for kind in self.by_kind]
-        return Scores(*(_as_columns(parts) for parts in zip(*kinds, strict=True)))
+        log_lr, information = [], []
+        for kind, model in self.by_kind.items():
+            pair = known[kind], questioned[kind]
+            log_lr.append(model.score(*pair))
+            own = model.information(*pair)
+            own = self._reliability(*pair) if own is None else np.nan_to_num(own)
+            information.append(np.broadcast_to(own, log_lr[-1].shape))
+        return Scores(_as_columns(log_lr), _as_columns(information))
 
-    def _of_kind(
-        self, kind: str, known: SamplesByKind, questioned: SamplesByKind
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the fields of `Scores`, but over (vowel, band, known, questioned)."""
-        model, samples = self.by_kind[kind], (known[kind], questioned[kind])
-        alone = model.score(*samples)
-        contrasts = np.zeros_like(alone)
-        if self.entry.score_contrasts:
-            contrasts = np.nan_to_num(self.entry.score_contrasts(model, *samples))
-        rows, columns = (s.reliability(self.half_reliable).astype(np.float32).T for s in samples)
-        reliability = rows[:, None, :, None] * columns[:, None, None, :]
-        return alone, contrasts, np.broadcast_to(reliability, alone.shape)
+    def _reliability(self, known: Samples, questioned: Samples) -> np.ndarray:
+        """Return the product of the two samples' over (vowel, 1, known, questioned)."""
+        rows, columns = (
+            side.reliability(self.half_reliable).astype(np.float32).T
+            for side in (known, questioned)
+        )
+        return rows[:, None, :, None] * columns[:, None, None, :]
 
 
-def _as_columns(kinds: tuple[np.ndarray, ...]) -> np.ndarray:
+def _as_columns(kinds: list[np.ndarray]) -> np.ndarray:
     joined = np.concatenate(kinds, axis=1)
     vowels, bands, rows, columns = joined.shape
     return joined.reshape(vowels * bands, rows, columns).transpose(1, 2, 0)
@@ -70,15 +70,11 @@ class Scorer(NamedTuple):
     """Trained models, and the fusion of their scores over (vowel, band)."""
 
     models: KindModels
-    #: From 0 to 1: how much of a vowel's score is that of its contrast with the other vowels.
-    contrast_weight: float
     fusion: Fusion
 
-    def shares(self, known: SamplesByKind, questioned: SamplesByKind) -> np.ndarray:
+    def shares(self, known: Prepared, questioned: Prepared) -> np.ndarray:
         """Return each (known, questioned, vowel and band)'s part of the log10 LR; NaN if absent."""
-        scores = self.models.scores(known, questioned)
-        return self.fusion.shares(scores.mixed(self.contrast_weight), scores.reliability)
+        return self.fusion.shares(*self.models.scores(known, questioned))
 
-    def log10_lr(self, known: SamplesByKind, questioned: SamplesByKind) -> np.ndarray:
-        scores = self.models.scores(known, questioned)
-        return self.fusion.log10_lr(scores.mixed(self.contrast_weight), scores.reliability)
+    def log10_lr(self, known: Prepared, questioned: Prepared) -> np.ndarray:
+        return self.fusion.log10_lr(*self.models.scores(known, questioned))

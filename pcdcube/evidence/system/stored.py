@@ -8,12 +8,15 @@ import numpy as np
 import xarray as xr
 
 from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence.models.protocol import Model, StoredArray
+from pcdcube.evidence.copies.guard import ReferenceAudio
+from pcdcube.evidence.models.protocol import HasArrays, StoredArray
 from pcdcube.evidence.models.table import ModelEntry, model_entry
+from pcdcube.evidence.system.likeness import Likeness
 from pcdcube.evidence.system.scorer import KindModels, Scorer
-from pcdcube.evidence.system.screen import Screen
+from pcdcube.evidence.system.stress import STRESS_FIGURES
+from pcdcube.evidence.system.token_screen import TokenScreen
 from pcdcube.evidence.trials.calibration import Fusion
-from pcdcube.features.kinds import feature_names
+from pcdcube.features.kinds import FEATURE_KINDS, feature_names
 from pcdcube.features.population import SIDES
 from pcdcube.schema.dimensions import TRIAL_DIMS
 from pcdcube.schema.stamps import require_kind
@@ -21,61 +24,80 @@ from pcdcube.schema.stamps import require_kind
 #: A model's other dimensions are its own, since their sizes differ between kinds of feature.
 _SYSTEM_DIMS = ("side", "vowel", "context", "speaker")
 
-AnyModel = TypeVar("AnyModel", bound=Model)
+_VALIDATION = (
+    *("band_position", "stress_speech", "pause_cllr", "quality_low", "quality_high"),
+    *(f"stress_{name}" for name in STRESS_FIGURES),
+)
+
+AnyModel = TypeVar("AnyModel", bound=HasArrays)
 
 
 @dataclass(frozen=True)
 class LoadedSystem:
     """All that scores and checks a case, read once from a validated system."""
 
-    #: The system itself, for its labels, attributes and validation.
+    #: The system without its trials, in memory: for its labels, attributes and validation.
     dataset: xr.Dataset
+    entry: ModelEntry
     scorer: Scorer
-    #: By kind of feature.
-    screens: Mapping[str, Screen]
+    token_screen: TokenScreen
+    likeness: Likeness
+    audio: ReferenceAudio
     #: (side,): in any validated sample, over all vowels.
     fewest_tokens: np.ndarray
     #: (side, vowel): in any validated sample.
     most_tokens: np.ndarray
-    #: By these the reference population's audio is known again.
-    fingerprints: np.ndarray
-    recording_hashes: frozenset[str]
 
     @classmethod
     def of(cls, system: xr.Dataset) -> "LoadedSystem":
         """Read a system, or refuse one that could not score a case as it was validated to."""
         require_kind(system, "system")
-        _require_variables(system, "band_position", "half_reliable_tokens", "recording_hashes")
+        _require_variables(system, *_VALIDATION)
         if system.attrs.get("model_sizes") != model_sizes(system):
             raise PcdcubeError(
                 "This is only part of a validated system. Give the whole of it; for other vowels, "
                 "bands or speakers, validate again."
             )
+        system = system.drop_dims(TRIAL_DIMS).compute()
         system = system.isel(band=np.argsort(system.band_position.values)).sel(side=list(SIDES))
-        entry, kinds = model_entry(system.attrs["model"]), feature_names(system.attrs["features"])
+        entry = model_entry(system.attrs["model"])
         return cls(
             dataset=system,
-            scorer=_read_scorer(system, entry, kinds),
-            screens={kind: _read_model(system, f"screen_{kind}", Screen) for kind in kinds},
+            entry=entry,
+            scorer=_read_scorer(system, entry, feature_names(system.attrs["features"])),
+            token_screen=_read_model(system, "token_screen", TokenScreen),
+            likeness=_read_model(system, "likeness", Likeness),
+            audio=ReferenceAudio.from_system(system),
             fewest_tokens=_read(system, "fewest_tokens", "side"),
             most_tokens=_read(system, "most_tokens", "side", "vowel"),
-            fingerprints=_read(system, "fingerprints", "cell", "first_coef"),
-            recording_hashes=frozenset(_read(system, "recording_hashes", "recording")),
         )
 
     @property
     def kinds(self) -> list[str]:
-        return list(self.screens)
+        return list(self.scorer.models.by_kind)
+
+    @property
+    def allows_for_conditions(self) -> bool:
+        """Whether its LRs hold for samples that were recorded otherwise than the reference."""
+        simulated = all(FEATURE_KINDS[kind].simulator for kind in self.kinds)
+        return self.entry.allows_for_conditions and simulated
 
 
-def scorer_variables(scorer: Scorer, vowels: int) -> dict[str, Any]:
-    """Lay out the models and the fusion that score cases."""
-    weights = scorer.fusion.weights.reshape(vowels, -1)
+def scorer_variables(scorer: Scorer, axes: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Lay out the models and the fusion that score cases. `axes` are those that they trained on."""
+    vowels = len(next(iter(axes.values())))
+    # Vowels that are scored as one all show that score's weight.
+    rows = np.hstack(
+        [
+            np.tile(model.scored_under(vowels)[:, None], axes[kind].shape[1])
+            for kind, model in scorer.models.by_kind.items()
+        ]
+    )
+    weights, offsets = (np.take_along_axis(x.reshape(rows.shape), rows, 0) for x in scorer.fusion)
     variables: dict[str, Any] = {
         "fusion_weight": (("vowel", "band"), weights),
-        "fusion_offset": (("vowel", "band"), scorer.fusion.offsets.reshape(weights.shape)),
+        "fusion_offset": (("vowel", "band"), offsets),
         "band_position": ("band", np.arange(weights.shape[1])),
-        "contrast_weight": scorer.contrast_weight,
         "half_reliable_tokens": scorer.models.half_reliable,
     }
     for kind, model in scorer.models.by_kind.items():
@@ -83,7 +105,7 @@ def scorer_variables(scorer: Scorer, vowels: int) -> dict[str, Any]:
     return variables
 
 
-def model_variables(prefix: str, model: Model) -> dict[str, xr.Variable]:
+def model_variables(prefix: str, model: HasArrays) -> dict[str, xr.Variable]:
     """Lay out the arrays that a model declares."""
     variables = {}
     for field, stored in model.ARRAYS.items():
@@ -96,20 +118,19 @@ def model_variables(prefix: str, model: Model) -> dict[str, xr.Variable]:
 
 def model_sizes(system: xr.Dataset) -> str:
     """Word the sizes that a system must keep to remain the one that was validated."""
-    dims = ("vowel", "band", "context", "speaker", *TRIAL_DIMS, "cell", "recording")
-    return ", ".join(f"{dim} {system.sizes.get(dim, 0)}" for dim in dims)
+    return ", ".join(f"{dim} {system.sizes[dim]}" for dim in sorted(map(str, system.dims)))
 
 
 def _read_scorer(system: xr.Dataset, entry: ModelEntry, kinds: list[str]) -> Scorer:
     by_kind = {
         kind: _read_model(system, f"model_{kind}", entry.model, **entry.settings) for kind in kinds
     }
-    models = KindModels(entry, by_kind, float(_read(system, "half_reliable_tokens")))
+    models = KindModels(by_kind, float(_read(system, "half_reliable_tokens")))
     fusion = Fusion(
         weights=_read(system, "fusion_weight", "vowel", "band").ravel(),
         offsets=_read(system, "fusion_offset", "vowel", "band").ravel(),
     )
-    return Scorer(models, float(_read(system, "contrast_weight")), fusion)
+    return Scorer(models, fusion)
 
 
 def _read_model(

@@ -8,17 +8,23 @@ import numpy as np
 import xarray as xr
 from dask.delayed import delayed
 
-from pcdcube.analysis.sides import Sides, select_sides, trial_coords
+from pcdcube.analysis.sides import Sides, select, select_sides, trial_coords
 from pcdcube.bands import Bands
-from pcdcube.errors import PcdcubeError, listing
-from pcdcube.evidence.models.table import ModelEntry, model_entry, require_tractable
-from pcdcube.evidence.system.cross_validation import Compared, CrossValidation, cross_validate
-from pcdcube.evidence.system.performance import bounds_and_curves, reported_figures
-from pcdcube.evidence.system.screen import fingerprints, train_screen
+from pcdcube.errors import PcdcubeError
+from pcdcube.evidence.copies.guard import ReferenceAudio
+from pcdcube.evidence.models.table import DEFAULT_MODEL, ModelEntry, model_entry, require_tractable
+from pcdcube.evidence.system import members
+from pcdcube.evidence.system.cross_validation import CrossValidation, cross_validate
+from pcdcube.evidence.system.likeness import Likeness
+from pcdcube.evidence.system.performance import BOUNDS, assess, figure_variables
+from pcdcube.evidence.system.recordings import pause_cllr, quality_ranges
+from pcdcube.evidence.system.reference import Reference
+from pcdcube.evidence.system.sexes import sex_codes, speaker_sexes
 from pcdcube.evidence.system.stored import model_sizes, model_variables, scorer_variables
-from pcdcube.evidence.trials.folds import assign_folds
-from pcdcube.features.kinds import DEFAULT_FEATURES, Features, feature_bands, feature_names
-from pcdcube.features.pooling import usable_tokens
+from pcdcube.evidence.system.stress import stress_tests, with_whole_trials
+from pcdcube.evidence.trials.bounds import THRESHOLDS
+from pcdcube.evidence.trials.folds import FOLDS, assign_folds
+from pcdcube.features.kinds import CEPSTRA, DEFAULT_FEATURES, Features, feature_bands, feature_names
 from pcdcube.features.population import (
     SIDE_DIMS,
     SIDES,
@@ -27,15 +33,12 @@ from pcdcube.features.population import (
     in_natural_order,
     refuse_copies,
 )
-from pcdcube.labels import Selection, clean_label
+from pcdcube.labels import Selection
 from pcdcube.schema.cube import as_cube
 from pcdcube.schema.dimensions import CELL_DIMS, TRIAL_DIMS, label_array, speaker_facts
 from pcdcube.schema.facts import require_free_names
-from pcdcube.schema.recordings import recording_hashes
 from pcdcube.schema.stamps import stamp
 
-#: Speakers with a sample on both sides.
-MIN_SPEAKERS = 10
 #: Vowels times bands: to fuse, and to search among.
 MAX_FUSED = 100
 MAX_SEARCHED = 2000
@@ -49,7 +52,7 @@ def validate(
     known: Selection,
     questioned: Selection,
     *,
-    model: str = "two-covariance",
+    model: str = DEFAULT_MODEL,
     features: Features = DEFAULT_FEATURES,
     bands: Bands | None = None,
     search: int | None = None,
@@ -57,25 +60,25 @@ def validate(
 ) -> xr.Dataset:
     """Train a system on a reference population, and test it on speakers that it has not seen.
 
-    Each vowel and band gets a likelihood ratio, and logistic regression fuses them::
+    A model scores each pair of samples, and logistic regression fuses and calibrates the scores::
 
-        log10 LR = sum over vowels and bands of (weight * score + offset * reliability)
+        log10 LR = sum over scores of (weight * score + offset * information)
 
-    A two-covariance score mixes that of the vowel with that of its contrast with the sample's
-    other vowels, by a learned `contrast_weight`.
-    The reliability is n / (n + 3) for the vowel's tokens on one side, times that on the other.
-    Nothing that scores a trial (means, covariances, bands, weights) has seen either speaker.
-    Training runs at once; the trials of a large population stay lazy. The order of the cube's
-    labels changes nothing, and the result has its speakers in natural order.
+    The information is how much evidence lies behind a score, so little speech gives an LR near 1.
+    Nothing that scores a trial (screens, means, covariances, bands, weights) has seen either
+    speaker. Training runs at once; the trials of a large population stay lazy. The order of the
+    cube's labels changes nothing, and the result has its speakers in natural order.
 
     Parameters
     ----------
     known, questioned
         One session and one channel each, like the case's: ``session=1,channel=mic``. Training
-        also uses the speakers' other sessions on those two channels.
+        also uses the speakers' other sessions on those two channels. A choice of speakers on
+        either side, such as ``sex=M``, holds for both.
     model
-        ``two-covariance``, ``mvkd``; or ``gamma``, ``normal``, ``weibull`` or ``lognormal`` for
-        the distances of the 2018 paper.
+        ``joint`` takes each sample's line, room and noise as unknown. The others hold only in the
+        validated conditions: ``two-covariance`` and ``mvkd``; and ``gamma``, ``normal``,
+        ``weibull`` or ``lognormal`` for the distances of the 2018 paper.
     features
         ``cepstra``, which are the BLCCs of each band; ``formants``; or several to fuse, as a list
         or as ``cepstra,formants``. Each kind gets its own model and its own bands.
@@ -83,7 +86,7 @@ def validate(
         The bands to fuse. By default the full band, in which the model finds for itself what
         survives the channels.
     search
-        Keep only this many of `bands` for each vowel: the best, by the training speakers.
+        Keep only this many of `bands` for each score: the best, by the training speakers.
     leave_out
         Speakers to keep out of the population, such as those of the case.
 
@@ -91,7 +94,9 @@ def validate(
     -------
     A system for `compare`. `log10_lr` (bounded) and `log10_lr_unbounded` lie over the four trial
     dimensions. `cllr`, its interval `cllr_low` to `cllr_high`, `cllr_min`, `eer` and the
-    `misleading_` rates describe the bounded LRs; `cllr_unbounded` the others.
+    `misleading_` rates describe the bounded LRs; `cllr_unbounded` the others. `stress_cllr` and
+    its like repeat those for shorter samples and simulated conditions, and `pause_cllr` is what
+    the pauses alone achieve.
 
     Examples
     --------
@@ -102,41 +107,39 @@ def validate(
     ((20, 2, 20, 2), True)
     """
     entry, kinds = model_entry(model), feature_names(features)
-    given = _without(as_cube(cube), leave_out)
-    cube = in_natural_order(given, CELL_DIMS)
-    sides = select_sides(cube, known, questioned, same_session=True)
-    _require_two_sessions(sides)
-    chosen = feature_bands(sides.known, bands, kinds, distances=entry.scores_distances)
-    _require_fusable(sides.known.sizes["vowel"], chosen.labels.sizes["band"], search)
-    cells = {kind: Cells.select(cube, known, questioned, sides, kind) for kind in kinds}
-    labels = cells[kinds[0]].known.coords  # the same in every kind
-    speakers = labels["speaker"].values
-    require_tractable(model, len(speakers))
+    given = members.without_speakers(as_cube(cube), leave_out)
+    asked = select_sides(given, known, questioned, same_session=True)
+    _require_two_sessions(asked)
+    cube, known, questioned = members.of_both_sides(given, known, questioned)
+    cube = in_natural_order(cube.sel(vowel=asked.known.vowel.values), CELL_DIMS)
+    require_tractable(model, cube.sizes["speaker"])
+    one_side = select(cube, known)
+    chosen = feature_bands(one_side, bands, kinds, distances=entry.scores_distances)
+    _require_fusable(cube.sizes["vowel"], chosen.labels.sizes["band"], search)
 
-    folds = assign_folds(speakers).sel(speaker=speakers)
+    # A cube that is still being built would otherwise decode its audio for each step.
+    cube = cube.persist()
+    sides = select_sides(cube, known, questioned)
+    channels = list(dict.fromkeys(side.channel.item() for side in sides.cubes))
+    members.refuse_shared_audio(cube.sel(channel=channels))
+
+    cells = {kind: Cells.select(cube, known, questioned, sides, kind) for kind in {CEPSTRA, *kinds}}
+    labels, speakers = cells[CEPSTRA].known.coords, cube.speaker.values
+    folds, sexes = assign_folds(speakers).sel(speaker=speakers), sex_codes(speaker_sexes(cube))
     populations = {kind: own.population(folds) for kind, own in cells.items()}
-    arguments = delayed(entry, traverse=False), populations, speakers, chosen.axes, search
-    validation, variables = delayed(_train)(*arguments).compute()
-    variables["context"] = labels["context"].values[variables["context"]]
-    unbounded = _trials(validation, speakers, labels["repeat"].values)
+    arguments = delayed(entry, traverse=False), populations, speakers, sexes, chosen.axes, search
+    validation, trained = delayed(_train)(*arguments).compute()
+    trained["context"] = labels["context"].values[trained["context"].values]
 
-    members = cube.sel(speaker=speakers, vowel=sides.known.vowel.values)
-    system = _tested(unbounded, variables["n_speakers"]).assign(variables | {"fold": folds})
-    system = system.assign(_recognisers(members)).assign_coords(chosen.labels.coords)
-    system = _labelled(system, members, sides)
+    system = _tested(_trials(validation, speakers, labels["repeat"].values), speakers)
+    system = with_whole_trials(system.merge(trained).merge(quality_ranges(sides)))
+    system = system.assign(ReferenceAudio.of(cube).to_variables())
+    system = system.assign(fold=folds, pause_cllr=pause_cllr(cube, sides, folds.values, sexes))
+    system = _labelled(system.assign_coords(chosen.labels.coords), cube, sides)
     system = system.sel(vowel=[v for v in given.vowel.values if v in system.indexes["vowel"]])
     settings = {"model": model, "features": ",".join(kinds), "search": search or 0}
     settings |= {"validation": "speakers", "model_sizes": model_sizes(system)}
-    return stamp(system, "system", cube.attrs, **sides.attrs, **settings)
-
-
-def _without(cube: xr.Dataset, speakers: Sequence[str]) -> xr.Dataset:
-    labels = [clean_label(name) for name in ([speakers] if isinstance(speakers, str) else speakers)]
-    if absent := [label for label in labels if label not in cube.indexes["speaker"]]:
-        raise PcdcubeError(
-            f"Cannot leave out {listing(absent)}: the speakers are {listing(cube.speaker.values)}."
-        )
-    return cube.drop_sel(speaker=labels) if labels else cube
+    return stamp(system, "system", cube.attrs, **asked.attrs, **settings)
 
 
 def _require_two_sessions(sides: Sides) -> None:
@@ -164,51 +167,38 @@ def _train(
     entry: ModelEntry,
     populations: Mapping[str, Population],
     speakers: np.ndarray,
+    sexes: np.ndarray,
     axes: Mapping[str, np.ndarray],
     search: int | None,
-) -> tuple[CrossValidation, dict[str, Any]]:
+) -> tuple[CrossValidation, xr.Dataset]:
     """Do all that needs the cells, and return what is small."""
-    first = next(iter(populations.values()))
-    # A system has one list of contexts, though its kinds may find different cells empty.
-    populations = {kind: own._replace(contexts=first.contexts) for kind, own in populations.items()}
-    variables: dict[str, Any] = {"context": first.contexts}
-    for kind, population in populations.items():
-        _require_speakers(_count_paired(population), kind)
-        refuse_copies(population, speakers)
-        variables |= model_variables(f"screen_{kind}", train_screen(population))
-    validation = cross_validate(entry, populations, axes, search)
-    variables |= scorer_variables(validation.scorers[frozenset()], validation.samples.vowels)
-    variables["n_speakers"] = max(map(_count_paired, populations.values()))
-    return validation, variables | _lengths(validation.samples)
+    reference = Reference.of(populations, sexes)
+    refuse_copies(reference.given[CEPSTRA], speakers)
+    for kind in axes:
+        members.require_speakers(reference.screened[kind], kind)
+    validation = cross_validate(entry, reference, axes, search)
+    variables = {
+        **scorer_variables(validation.scorers[frozenset()], axes),
+        **model_variables("token_screen", reference.screen(np.ones(FOLDS, bool))),
+        **model_variables("likeness", Likeness.of(reference.cepstra)),
+        **_token_counts(reference),
+        "context": reference.cepstra.contexts,
+    }
+    return validation, stress_tests(validation, reference, list(axes), speakers).assign(variables)
 
 
-def _count_paired(population: Population) -> int:
-    known, questioned = (side.tokens[:, side.session].any(axis=(1, 3)) for side in population.sides)
-    return int(np.any(known & questioned, axis=1).sum())
-
-
-def _require_speakers(paired: int, kind: str) -> None:
-    if paired < MIN_SPEAKERS:
-        raise PcdcubeError(
-            f"Too few speakers to validate a system: {paired} have the {kind} of a vowel on both "
-            f"the known and the questioned side, and at least {MIN_SPEAKERS} are needed."
-        )
-
-
-def _lengths(samples: Compared) -> dict[str, Any]:
-    """Give the range of the validated samples' tokens."""
-    tokens = np.array([usable_tokens(samples.known), usable_tokens(samples.questioned)], np.int64)
+def _token_counts(reference: Reference) -> dict[str, Any]:
+    """Give the range of the validated samples' tokens, and how many each speaker kept and lost."""
+    tokens = reference.tokens
+    given, kept = (
+        sum(side.tokens[:, side.session].sum(axis=(1, 2, 3), dtype=np.int64) for side in own.sides)
+        for own in (reference.given[CEPSTRA], reference.cepstra)
+    )
     return {
         "fewest_tokens": ("side", [totals[totals > 0].min() for totals in tokens.sum(axis=2)]),
         "most_tokens": (("side", "vowel"), tokens.max(axis=1)),
-    }
-
-
-def _recognisers(members: xr.Dataset) -> dict[str, Any]:
-    """Keep what tells `compare` that a sample holds the reference population's own speech."""
-    return {
-        "fingerprints": (("cell", "first_coef"), fingerprints(members)),
-        "recording_hashes": ("recording", label_array(sorted(recording_hashes(members)))),
+        "speaker_tokens": ("speaker", kept),
+        "speaker_tokens_set_aside": ("speaker", given - kept),
     }
 
 
@@ -227,20 +217,33 @@ def _block(rows: np.ndarray, columns: np.ndarray, validation: CrossValidation) -
     return validation.log10_lr(rows.ravel(), columns.ravel()).reshape(*rows.shape, *columns.shape)
 
 
-def _tested(unbounded: xr.DataArray, speakers: int) -> xr.Dataset:
-    limits = bounds_and_curves(unbounded.rename("log10_lr"), speakers)
-    bounded = unbounded.clip(float(limits.log10_lr_lower), float(limits.log10_lr_upper))
-    trials = {"log10_lr": bounded.rename("log10_lr"), "log10_lr_unbounded": unbounded}
-    return xr.Dataset({**trials, **reported_figures(trials["log10_lr"]), **limits})
+def _tested(unbounded: xr.DataArray, speakers: np.ndarray) -> xr.Dataset:
+    found = assess(unbounded.data, speakers)
+    if not found.figures["n_different"]:
+        raise PcdcubeError(
+            "No trial of two different speakers could be scored. Most speakers must have the same "
+            "vowels on both sides, and several must be of one sex."
+        )
+    voices = np.arange(len(speakers))
+    for first, second in found.one_voice:
+        voices[second] = voices[first]
+    variables = {
+        "log10_lr": unbounded.clip(*(found.figures[name] for name in BOUNDS)),
+        "log10_lr_unbounded": unbounded,
+        **figure_variables(found.figures),
+        **{name: ("speaker", values) for name, values in found.by_speaker.items()},
+        "speaker_shares_voice": ("speaker", np.bincount(voices)[voices] > 1),
+    }
+    return xr.Dataset(variables, {"threshold": THRESHOLDS})
 
 
-def _labelled(system: xr.Dataset, members: xr.Dataset, sides: Sides) -> xr.Dataset:
-    """Keep each side's own speakers and repeats, and add its conditions and the speakers' facts."""
+def _labelled(system: xr.Dataset, cube: xr.Dataset, sides: Sides) -> xr.Dataset:
+    """Keep each side's own repeats, and add its conditions and the speakers' facts."""
     for dim in SIDE_DIMS:
         system[f"side_{dim}"] = ("side", label_array(side[dim].item() for side in sides.cubes))
     coords: dict[Any, Any] = trial_coords(sides)
-    require_free_names(members, [*system.variables, *system.dims, *coords])
+    require_free_names(cube, [*system.variables, *system.dims, *coords])
     own = {d: coords[d].values for d in TRIAL_DIMS if not np.array_equal(coords[d], system[d])}
-    coords |= {name: members[name].variable.compute() for name in speaker_facts(members)}
+    coords |= {name: cube[name].variable.compute() for name in speaker_facts(cube)}
     coords |= {"side": label_array(SIDES), "coef": sides.known.coef.values}
     return system.sel(own).assign_coords(coords)

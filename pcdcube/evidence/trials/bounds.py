@@ -8,6 +8,7 @@ import numpy as np
 THRESHOLDS = np.arange(-1000, 1001) / 100
 
 _NEUTRAL = len(THRESHOLDS) // 2
+_UPPER_QUANTILE = 0.05
 
 
 def count_above(log10_lr: np.ndarray) -> np.ndarray:
@@ -18,11 +19,12 @@ def count_above(log10_lr: np.ndarray) -> np.ndarray:
 
 def elub(
     same_above: np.ndarray, different_above: np.ndarray, n_same: float, n_different: float
-) -> tuple[float, float]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the empirical lower and upper bounds on log10 LR (Vergeer et al. 2016).
 
-    Takes each class's `count_above` and its number of trials. The bounds enclose the unbroken run
-    of thresholds t around LR = 1 at which deciding by these LRs costs no more than ignoring them::
+    Takes each class's `count_above`, over (..., threshold), and its number of trials. The bounds
+    enclose the unbroken run of thresholds t around LR = 1 at which deciding by these LRs costs no
+    more than ignoring them::
 
         P(LR <= t | same) + t P(LR > t | different) <= min(1, t)
     """
@@ -32,20 +34,27 @@ def elub(
     t = 10.0**THRESHOLDS
     useful = misses + t * false_alarms <= np.minimum(1, t)
 
-    def last_useful(outward: slice) -> float:
-        unbroken = np.logical_and.accumulate(useful[outward])
-        return float(THRESHOLDS[outward][unbroken][-1]) if unbroken.any() else 0.0
+    def last_useful(outward: slice) -> np.ndarray:
+        unbroken = np.logical_and.accumulate(useful[..., outward], axis=-1)
+        return THRESHOLDS[outward][np.maximum(unbroken.sum(axis=-1) - 1, 0)]
 
     return last_useful(slice(_NEUTRAL, None, -1)), last_useful(slice(_NEUTRAL, None))
 
 
-def speaker_limits(speakers: int) -> tuple[float, float]:
-    """Return the log10 LRs that this many speakers can vouch for.
+def bounds_for_speakers(
+    above: np.ndarray, resampled_different_above: np.ndarray, speakers: int, pairs: float
+) -> tuple[float, float]:
+    """Return the ELUB that so many speakers, and pairs of them, can vouch for.
 
-    Repeats add trials but no speakers: N speakers give N chances to miss a speaker, and
-    N (N - 1) / 2 chances to confuse two.
-
-    >>> [round(limit, 2) for limit in speaker_limits(60)]
-    [-1.78, 3.25]
+    `above` holds the fractions of the same- and of the different-speaker trials above each
+    threshold. Repeats add trials but no speakers, so the added misleading trials weigh one speaker
+    and one pair. Pairs share their speakers, so the upper bound is also one that nearly all
+    resamples of the speakers reach.
     """
-    return -math.log10(speakers), math.log10(math.comb(speakers, 2))
+    same, different = above
+    pairs = min(pairs, math.comb(speakers, 2))
+    lower, upper = elub(same * speakers, different * pairs, speakers, pairs)
+    _, resampled = elub(same * speakers, resampled_different_above * pairs, speakers, pairs)
+    reached = float(np.quantile(resampled, _UPPER_QUANTILE, method="lower"))
+    most = min(float(upper), reached, math.log10(max(pairs, 1)))
+    return max(float(lower), -math.log10(speakers)), most

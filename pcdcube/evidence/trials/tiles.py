@@ -56,6 +56,12 @@ class Trials:
         binned = len(rows) * len(columns) > EXACT_TRIALS
         return cls(folds.speaker.values, folds.values, rows, columns, binned)
 
+    @classmethod
+    def in_one_fold(cls, speakers: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> "Trials":
+        """Take the speaker of each row and column as a position in `speakers`."""
+        binned = len(rows) * len(columns) > EXACT_TRIALS
+        return cls(speakers, np.zeros(len(speakers), int), rows, columns, binned)
+
     def take(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> "Trials":
         """Keep these rows and columns, in this order."""
         return replace(

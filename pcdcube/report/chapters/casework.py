@@ -5,7 +5,10 @@ from functools import partial
 import pandas as pd
 import xarray as xr
 
-from pcdcube.evidence.case.compare import VALIDATION_FIGURES
+from pcdcube.evidence.case.wording import corpus_warnings, describe_speakers, trial_set
+from pcdcube.evidence.system.performance import VALIDATION_FIGURES
+from pcdcube.evidence.system.stress import AS_VALIDATED, WHOLE
+from pcdcube.features.population import SIDES
 from pcdcube.report import panels, plots, wording
 from pcdcube.report.chapters import cautions
 from pcdcube.report.plots.slices import each
@@ -28,6 +31,17 @@ _PAV = (
     "Calibration: each log10 LR against the value that the trials themselves support, by the "
     "pool-adjacent-violators algorithm. Well calibrated LRs follow the diagonal."
 )
+_MEASURES = {
+    "net_speech": "Speech (s)",
+    "snr": "SNR (dB)",
+    "band_low": "From (Hz)",
+    "band_high": "To (Hz)",
+    "clipping": "Fraction clipped",
+}
+_STRESS = (
+    "Cllr with the questioned samples cut short, and in simulated conditions. A case is shown, and "
+    "bounded by, the trials that are most like it."
+)
 _SPEAKERS = (
     "Each speaker's mean log10 LR against their own other recording and against other speakers, "
     "from the speaker for whom the system does worst to the one for whom it does best."
@@ -46,10 +60,12 @@ def system(source: Source) -> Section:
             *_validation_findings(result),
             f"These data support log10 LRs from {_bounds(result)}, and none is reported "
             "beyond them.",
+            *_system_findings(result),
         ],
         cautions=[
-            "A validation holds only for speakers, speech and recording conditions like those that "
-            "it used.",
+            "A validation holds only for speakers and speech like those that it used, and "
+            "simulated conditions are often kinder than real ones.",
+            *(corpus_warnings(result) if "pause_cllr" in result else []),
         ],
         text=[
             wording.CLLR,
@@ -62,6 +78,7 @@ def system(source: Source) -> Section:
         ],
         tables=[
             _validation_table(result, {"Bounds on log10 LR": _bounds(result)}),
+            *_stress_tables(result),
             _hardest_speakers(result),
         ],
     )
@@ -97,7 +114,7 @@ def case(source: Source) -> list[Section]:
     population = Section("Reference population", findings=[attrs["reference_population"]])
     validation = Section(
         "Validation",
-        findings=[*_validation_findings(result), _place(result)],
+        findings=[*_validation_findings(result), *_case_trials(result), _place(result)],
         text=[wording.CLLR],
         plots=[panels.single(partial(plots.tippett, result), wording.TIPPETT + _CASE_BOUNDS)],
         tables=[_validation_table(result, {})],
@@ -116,12 +133,12 @@ def _bounding(case: xr.Dataset) -> list[str]:
     if not case.log10_lr_lower <= case.log10_lr_unbounded <= case.log10_lr_upper:
         reported += (
             f" That is at a bound. The model's own value, {ratio(case.log10_lr_unbounded)}, lies "
-            "beyond it and should not be relied on."
+            "beyond what the validation can vouch for."
         )
     return [
         reported,
-        f"The bounds for this case are {_bounds(case)}: those that the validation supports, "
-        "narrowed if a sample is shorter than any that it tested.",
+        f"The bounds for this case are {_bounds(case)}: those that the validation supports "
+        "for samples of this length and in such conditions.",
     ]
 
 
@@ -131,6 +148,42 @@ def _place(case: xr.Dataset) -> str:
         f"{percent(case.different_above)} of the different-speaker trials gave a higher LR than "
         "this case."
     )
+
+
+def _system_findings(system: xr.Dataset) -> list[str]:
+    """Say what validation found beside its trials. A system's store need not hold any of it."""
+    if "stress_cllr" not in system:
+        return []
+    kept, set_aside = int(system.speaker_tokens.sum()), int(system.speaker_tokens_set_aside.sum())
+    findings = [
+        describe_speakers(system),
+        f"{set_aside:,} of {kept + set_aside:,} tokens did not fit their vowel and were set aside.",
+    ]
+    changed = system.stress_cllr.sel(stress_length=WHOLE).drop_sel(stress_condition=AS_VALIDATED)
+    if changed.size:
+        findings.append(
+            "With the questioned samples in other, simulated conditions, Cllr is from "
+            f"{number(changed.min())} to {number(changed.max())}."
+        )
+    if system.pause_cllr.notnull():
+        findings.append(f"The pauses alone give a Cllr of {number(system.pause_cllr)}.")
+    return findings
+
+
+def _stress_tables(system: xr.Dataset) -> list[Table]:
+    if "stress_cllr" not in system:
+        return []
+    frame = system.stress_cllr.to_pandas().rename_axis(index="Conditions", columns=None)
+    frame = frame.rename(
+        columns=lambda n: "Whole" if n == WHOLE else wording.plural(int(n), "token")
+    )
+    return [Table(frame, _STRESS)]
+
+
+def _case_trials(case: xr.Dataset) -> list[str]:
+    if "stress_length" not in case.attrs:
+        return []
+    return [f"These figures are those {trial_set(case.attrs)}: the trials most like this case."]
 
 
 def _validation_findings(result: xr.Dataset) -> list[str]:
@@ -181,11 +234,15 @@ def _hardest_speakers(system: xr.Dataset) -> Table:
 
 
 def _samples_table(case: xr.Dataset) -> Table:
-    rows = [
-        (side.capitalize(), case.attrs[f"{side}_sample"], int(case[f"{side}_tokens"].sum()))
-        for side in ("known", "questioned")
-    ]
-    return Table(pd.DataFrame(rows, columns=["Sample", "Source", "Tokens"]), "The two samples.")
+    rows = []
+    for side in SIDES:
+        row = {"Sample": side.capitalize(), "Source": case.attrs[f"{side}_sample"]}
+        row["Tokens"] = int(case[f"{side}_tokens"].sum())
+        if f"{side}_quality" in case:
+            row["Set aside"] = int(case[f"{side}_set_aside"].sum())
+            row |= case[f"{side}_quality"].to_series().dropna().rename(_MEASURES).to_dict()
+        rows.append(row)
+    return Table(pd.DataFrame(rows), "The two samples.")
 
 
 def _shares_table(case: xr.Dataset) -> Table:

@@ -1,5 +1,6 @@
 """Band-limited cepstra, the validated system, and the result of one case."""
 
+from pcdcube.schema.kinds import sweeps
 from pcdcube.schema.kinds.entries import Kind, Variable
 
 KINDS = {
@@ -25,10 +26,10 @@ _FIGURES = {
         "Fraction of different-speaker trials with LR above 1.",
     ),
     "log10_lr_lower": Variable(
-        "lower bound", "1", "The least log10 LR reported: ELUB, capped by the number of speakers."
+        "lower bound", "1", "The least log10 LR reported: ELUB, allowing for few speakers."
     ),
     "log10_lr_upper": Variable(
-        "upper bound", "1", "The most log10 LR reported: ELUB, capped by the number of speakers."
+        "upper bound", "1", "The most log10 LR reported: ELUB, allowing for few speakers."
     ),
 }
 
@@ -64,29 +65,36 @@ _CASE = {
     "questioned_tokens": Variable(
         "questioned tokens", "1", "Tokens of the vowel in the questioned sample."
     ),
+    **{
+        f"{side}_{name}": Variable(f"{side} {title}", "1", f"Of the {side} sample: {description}")
+        for side in ("known", "questioned")
+        for name, title, description in (
+            ("set_aside", "tokens set aside", "those that do not fit the vowel."),
+            ("quality", "quality", "each measure in its own unit; NaN without audio."),
+        )
+    },
     "same_above": Variable(
-        "same-speaker trials above the case", "1", "Fraction of the validation's, before bounding."
+        "same-speaker trials above the case",
+        "1",
+        "Fraction whose unbounded LR exceeds the reported one.",
     ),
     "different_above": Variable(
         "different-speaker trials above the case",
         "1",
-        "Fraction of the validation's, before bounding.",
+        "Fraction whose unbounded LR exceeds the reported one.",
     ),
     "flag": Variable("flag", None, "A short code for each of the flags."),
-    "flags": Variable("flags", None, "How this case differs from what was validated."),
+    "flags": Variable("flags", None, "What to know of this case; its number stands."),
     "limits": Variable("limits", None, "What any result of this system does not show."),
 }
 
-# The arrays of its models, `model_*` and `screen_*`, are described by the models themselves.
+# The arrays of its models, `model_*`, `likeness_*` and `token_screen_*`, describe themselves.
 _MODEL = {
     "side": Variable("side", None, "The known or the questioned side."),
     "side_session": Variable("session", None, "The session that stands for the side."),
     "side_channel": Variable("channel", None, "The channel that stands for the side."),
-    "contrast_weight": Variable(
-        "weight of contrasts", "1", "The part of a vowel's score that is from its contrast."
-    ),
     "fusion_weight": Variable("fusion weight", "1", "log10 LR for each unit of natural-log score."),
-    "fusion_offset": Variable("fusion offset", "1", "log10 LR added for two very long samples."),
+    "fusion_offset": Variable("fusion offset", "1", "log10 LR for each unit of information."),
     "fewest_tokens": Variable("fewest tokens", "1", "In any validated sample, over all vowels."),
     "most_tokens": Variable("most tokens", "1", "Of the vowel, in any validated sample."),
     "half_reliable_tokens": Variable(
@@ -96,11 +104,36 @@ _MODEL = {
     "band_position": Variable(
         "position of the band", "1", "Its place among the models' bands, one kind after another."
     ),
-    "recording_hashes": Variable(
-        "reference recordings", None, "The hash of each one's sound, to notice it in a case."
+    "speaker_tokens": Variable("tokens kept", "1", "In the two compared samples of the speaker."),
+    "speaker_tokens_set_aside": Variable(
+        "tokens set aside",
+        "1",
+        "Those that did not fit their vowel, and were left out of training.",
     ),
-    "fingerprints": Variable(
-        "reference cells", "1", "The first coefficients of each, unlabelled, to notice copies."
+    "speaker_shares_voice": Variable(
+        "shares a voice", None, "Whether another label seems to be the same speaker."
+    ),
+    "pause_cllr": Variable(
+        "Cllr of the pauses", "bit", "Of a system on the pauses alone; NaN if they are not known."
+    ),
+    "quality_measure": Variable("measure", None, "A measure of the audio, as a cube names it."),
+    "quality_low": Variable("quality, 5%", "1", "Of the side's samples, in the measure's unit."),
+    "quality_high": Variable("quality, 95%", "1", "Of the side's samples, in the measure's unit."),
+}
+
+# Each figure of the validation is given again for every stress test.
+_STRESS = {
+    f"stress_{name}": entry._replace(description=f"In one stress test. {entry.description}")
+    for name, entry in (sweeps.VARIABLES | _FIGURES | _TRIALS).items()
+} | {
+    "stress_condition": Variable(
+        "conditions", None, "The simulated conditions of the questioned samples, if any."
+    ),
+    "stress_length": Variable("length", None, "The tokens that questioned samples were cut to."),
+    "stress_speech": Variable(
+        "comparable speech",
+        "1",
+        "The trials' mean sum, over vowels, of both reliabilities' product.",
     ),
 }
 
@@ -109,4 +142,4 @@ _BLCC = {
     "blcc": Variable("band-limited cepstrum", "1", "The cosine series of the spectrum in a band."),
 }
 
-VARIABLES = _FIGURES | _TRIALS | _CASE | _MODEL | _BLCC
+VARIABLES = _FIGURES | _TRIALS | _CASE | _MODEL | _STRESS | _BLCC

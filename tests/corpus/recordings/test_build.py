@@ -50,7 +50,7 @@ def test_other_settings_are_used_and_recorded(folder):
     frames = kit.sptk_frames(soundfile.read(folder / "a.wav")[0], 1600, 4000, 240, 80, 10, 0.5)
     np.testing.assert_allclose(cepstra(cube)[0], frames.mean(0), atol=1e-6)
     assert cube.attrs.items() >= (settings | {"sample_rate": 8000, "window": "hamming"}).items()
-    assert tuple(cube.sizes) == (*dimensions.CUBE_DIMS, "pause_coef")
+    assert tuple(cube.sizes) == dimensions.CUBE_DIMS
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])

@@ -1,0 +1,1 @@
+"""The default model: all vowels of a sample together, in unknown recording conditions."""

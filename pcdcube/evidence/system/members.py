@@ -1,0 +1,67 @@
+"""Who is in the reference population, and refusing one that would flatter a system."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from pcdcube.analysis.sides import select
+from pcdcube.errors import PcdcubeError, listing
+from pcdcube.evidence.copies.guard import copied_speakers
+from pcdcube.features.population import Population
+from pcdcube.labels import Selection, clean_label, format_selection, parse_selection
+from pcdcube.schema.dimensions import speaker_facts
+
+#: Speakers with a sample on both sides.
+MIN_SPEAKERS = 10
+
+
+def without_speakers(cube: xr.Dataset, speakers: Sequence[str]) -> xr.Dataset:
+    labels = [clean_label(name) for name in ([speakers] if isinstance(speakers, str) else speakers)]
+    if absent := [label for label in labels if label not in cube.indexes["speaker"]]:
+        raise PcdcubeError(
+            f"Cannot leave out {listing(absent)}: the speakers are {listing(cube.speaker.values)}."
+        )
+    return cube.drop_sel(speaker=labels) if labels else cube
+
+
+def of_both_sides(
+    cube: xr.Dataset, known: Selection, questioned: Selection
+) -> tuple[xr.Dataset, Selection, Selection]:
+    """Keep the speakers whom both selections admit, and return what else the selections say."""
+    about_speakers = {"speaker", *speaker_facts(cube)}
+    selections = [parse_selection(known), parse_selection(questioned)]
+    first, second = (
+        select(cube, {name: own[name] for name in own if name in about_speakers}).speaker.values
+        for own in selections
+    )
+    if not len(members := first[np.isin(first, second)]):
+        raise PcdcubeError(
+            f"No speaker fits both {' and '.join(map(format_selection, selections))}. A system has "
+            "one population, so choose the same speakers on both sides."
+        )
+    known, questioned = ({n: own[n] for n in own if n not in about_speakers} for own in selections)
+    return (
+        cube.sel(speaker=members) if len(members) < cube.speaker.size else cube,
+        known,
+        questioned,
+    )
+
+
+def refuse_shared_audio(members: xr.Dataset) -> None:
+    """Refuse one recording under two labels, or in two of a speaker's sessions."""
+    if pairs := copied_speakers(members):
+        named = (f"two sessions of {a}" if a == b else f"{a} and {b}" for a, b in pairs)
+        raise PcdcubeError(
+            f"The same speech is in {listing(named, 5)}, which would make results look better than "
+            "they are. Remove the copies, or use --leave-out (leave_out=)."
+        )
+
+
+def require_speakers(population: Population, kind: str) -> None:
+    known, questioned = (side.tokens[:, side.session].any(axis=(1, 3)) for side in population.sides)
+    if (paired := int(np.any(known & questioned, axis=1).sum())) < MIN_SPEAKERS:
+        raise PcdcubeError(
+            f"Too few speakers to validate a system: {paired} have the {kind} of a vowel on both "
+            f"the known and the questioned side, and at least {MIN_SPEAKERS} are needed."
+        )

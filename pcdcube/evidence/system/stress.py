@@ -1,0 +1,155 @@
+"""How a system fares when the questioned sample is shorter, or recorded in other conditions.
+
+The same cross-validated scorers meet cut and changed copies of the questioned samples. A case is
+shown, and bounded by, the set of these trials that is most like it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from pcdcube.analysis.resampling import speaker_draws
+from pcdcube.evidence.models.covariances import estimate, fold_sums
+from pcdcube.evidence.system.cross_validation import CrossValidation, PreparedSide
+from pcdcube.evidence.system.performance import BOUNDS, CURVES, VALIDATION_FIGURES, assess
+from pcdcube.evidence.system.reference import Reference
+from pcdcube.evidence.trials.folds import FOLDS
+from pcdcube.features.kinds import CEPSTRA
+from pcdcube.features.pooling import HALF_RELIABLE, Samples, SamplesByKind, pool, take_samples
+from pcdcube.features.population import KNOWN, QUESTIONED, Population
+from pcdcube.schema.dimensions import label_array
+from pcdcube.simulate.cepstral_conditions import CONDITIONS
+
+STRESS_DIMS = ("stress_condition", "stress_length")
+STRESS_FIGURES = (*VALIDATION_FIGURES, *BOUNDS, *CURVES)
+AS_VALIDATED, WHOLE = "as validated", "whole"
+
+#: In tokens. Those that are well short of the usual questioned sample are tried.
+_LENGTHS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+_WELL_SHORT = 0.8
+_SPEAKERS_PER_FOLD = 20
+#: A small population gives each speaker several copies, up to about so many in all.
+_COPIES, _MOST_COPIES_EACH = 150, 3
+
+
+def stress_tests(
+    validation: CrossValidation, reference: Reference, kinds: list[str], speakers: np.ndarray
+) -> xr.Dataset:
+    """Return `STRESS_FIGURES`, each named ``stress_*``, and `stress_speech`, over `STRESS_DIMS`."""
+    drawn = reference.cepstra.drawn_speakers(_SPEAKERS_PER_FOLD)
+    rows, originals = (_longest_samples(reference, side, drawn) for side in (KNOWN, QUESTIONED))
+    tokens = reference.tokens[QUESTIONED][originals].sum(axis=1)
+    lengths = [n for n in _LENGTHS if n < _WELL_SHORT * np.median(tokens[tokens > 0])]
+    can_simulate = all(reference.screened[kind].simulator for kind in kinds)
+    conditions = [AS_VALIDATED, *(CONDITIONS if can_simulate else ())]
+    copies = int(np.clip(_COPIES // len(drawn), 1, _MOST_COPIES_EACH))
+    within = {kind: _token_covariances(reference.screened[kind].speakers(drawn)) for kind in kinds}
+
+    figures, speech, draws = [], [], speaker_draws(speakers[drawn])
+    for length in (*lengths, None):
+        cut = _cut(reference, originals.repeat(copies), length, within)
+        changed = {
+            kind: _in_conditions(cut[kind], reference.screened[kind], conditions) for kind in kinds
+        }
+        log10_lr = _scored(validation, rows, originals.repeat(copies * len(conditions)), changed)
+        log10_lr = log10_lr.reshape(len(drawn), 1, len(drawn), copies, len(conditions))
+        figures.append(
+            [assess(own, speakers[drawn], draws).figures for own in np.moveaxis(log10_lr, -1, 0)]
+        )
+        own = comparable_speech(reference.tokens[KNOWN][rows.repeat(copies)], cut[kinds[0]].tokens)
+        speech.append(own[own > 0].mean() if own.any() else np.nan)
+
+    variables = {"stress_speech": xr.Variable("stress_length", speech)}
+    for name in STRESS_FIGURES:
+        values = np.array([[own[name] for own in by_condition] for by_condition in figures])
+        dims = (*STRESS_DIMS, "threshold")[: values.ndim]
+        variables[f"stress_{name}"] = xr.Variable(dims, values.swapaxes(0, 1))
+    labels = label_array(conditions), label_array([*lengths, WHOLE])
+    return xr.Dataset(variables, dict(zip(STRESS_DIMS, labels, strict=True)))
+
+
+def with_whole_trials(system: xr.Dataset) -> xr.Dataset:
+    """Give whole samples, as validated, the figures of all their trials and not of a draw."""
+    own = (system.stress_condition == AS_VALIDATED) & (system.stress_length == WHOLE)
+    stressed = {name: system[f"stress_{name}"] for name in STRESS_FIGURES}
+    return system.assign({x.name: x.where(~own, system[name]) for name, x in stressed.items()})
+
+
+def comparable_speech(
+    known: np.ndarray, questioned: np.ndarray, half_reliable: float = HALF_RELIABLE
+) -> np.ndarray:
+    """Measure a pair's length from its tokens (..., vowel): the sum of products of reliabilities.
+
+    Ten tokens of one vowel say less than two each of five, and this counts them so.
+    """
+    first, second = (tokens / (tokens + half_reliable) for tokens in (known, questioned))
+    return (first * second).sum(axis=-1)
+
+
+def _longest_samples(reference: Reference, side: int, speakers: np.ndarray) -> np.ndarray:
+    tokens = reference.tokens[side].sum(axis=1).reshape(len(reference.sexes), -1)
+    return speakers * tokens.shape[1] + tokens[speakers].argmax(axis=1)
+
+
+def _token_covariances(population: Population) -> np.ndarray:
+    """Return W (vowel, feature, feature) on the questioned side."""
+    everyone, width = np.ones((1, FOLDS), bool), population.known.cells.shape[-1]
+    return estimate(fold_sums(population, FOLDS), everyone, width).within[0, QUESTIONED]
+
+
+def _cut(
+    reference: Reference, samples: np.ndarray, length: int | None, within: Mapping[str, np.ndarray]
+) -> SamplesByKind:
+    """Draw `length` tokens of each questioned sample.
+
+    A cell holds only its mean, so where m of its n tokens are drawn, noise of covariance
+    (1/m - 1/n) W stands in for their own.
+    """
+    if length is None:
+        return reference.samples(QUESTIONED, samples)
+    rng = np.random.RandomState(length)
+    _, given = reference.cells(CEPSTRA, QUESTIONED, samples)
+    drawn = np.zeros(given.shape, int)
+    for own, counts in zip(
+        drawn.reshape(len(given), -1), given.reshape(len(given), -1), strict=True
+    ):
+        owners = np.arange(len(counts)).repeat(np.minimum(counts, 100 * length).astype(int))
+        own += np.bincount(rng.permutation(owners)[:length], minlength=len(own))
+    spread = np.sqrt(1 / np.maximum(drawn, 1) - 1 / np.maximum(given, 1)) * (drawn > 0)
+    noisy = np.nonzero(spread)
+    cut = {}
+    for kind, covariances in within.items():
+        cells, tokens = reference.cells(kind, QUESTIONED, samples)
+        variances, directions = np.linalg.eigh(covariances)
+        roots = (directions * np.sqrt(variances.clip(0))[:, None])[noisy[1]]
+        noise = roots @ rng.normal(size=(*roots.shape[:2], 1))
+        cells[noisy] += spread[noisy][:, None] * noise[..., 0]
+        cut[kind] = pool(cells, drawn * (tokens > 0), reference.cepstra.contexts)
+    return cut
+
+
+def _in_conditions(samples: Samples, population: Population, conditions: list[str]) -> Samples:
+    """Give each sample in each of `conditions`, one after another, so that they share their work."""
+    copies = samples.take(np.arange(len(samples.tokens)).repeat(len(conditions)))
+    for index, name in enumerate(conditions):
+        if name != AS_VALIDATED and population.simulator:
+            shifts = population.simulator.shifts(samples.means, CONDITIONS[name], [FOLDS, index])
+            copies.means[index :: len(conditions)] += shifts
+    return copies
+
+
+def _scored(
+    validation: CrossValidation, rows: np.ndarray, originals: np.ndarray, copies: SamplesByKind
+) -> np.ndarray:
+    """Score the known samples `rows` against copies of the questioned samples `originals`."""
+    side = validation.questioned
+    questioned = PreparedSide.of(
+        validation.scorers,
+        QUESTIONED,
+        side.folds[originals],
+        side.sexes[originals],
+        lambda positions, _: take_samples(copies, positions),
+    )
+    return replace(validation, questioned=questioned).log10_lr(rows, np.arange(len(originals)))
