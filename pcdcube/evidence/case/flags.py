@@ -13,7 +13,7 @@ from pcdcube.features.kinds import CEPSTRA
 from pcdcube.features.population import SIDES
 
 #: Most recordings lose a few tokens; more than this share is worth a look at the labels.
-_MANY_LOST = 0.2
+_MANY_LOST = 0.25
 
 Flags = Iterator[tuple[str, str]]
 

@@ -17,6 +17,8 @@ from pcdcube.simulate.cepstral_conditions import LOUD_NOISE_SNR
 
 #: In dB: a sample this far under its side's usual SNR is noisier than was validated.
 _NOISIER = 5
+#: The cosine past which two samples stray from their sides in one direction.
+_ALIKE_SHIFTS = 0.5
 #: The log10 LR that a case can reach in the direction in which its conditions push it.
 _MOST_IN_HARD_CONDITIONS = 1.0
 
@@ -52,18 +54,24 @@ def matched_validation(
     return matched.drop_vars(STRESS_DIMS).drop_attrs(deep=False).assign_attrs(labels)
 
 
-def _widest_bounds(system: LoadedSystem, *samples: CaseSample) -> tuple[float, float]:
+def _widest_bounds(
+    system: LoadedSystem, known: CaseSample, questioned: CaseSample
+) -> tuple[float, float]:
     """No trials vouch for more than the system's own, and simulated ones not for hard conditions.
 
-    Real noise makes one speaker look like two more often than simulated noise does. The same noise
-    or poor line on both sides makes two look like one, which the stress tests do not try.
+    Real noise makes one speaker look like two more often than simulated noise does. Noise on both
+    sides, or one line, makes two look like one, which the stress tests do not try.
     """
     lower, upper = (system.dataset[name].item() for name in BOUNDS)
-    changed = [sample for sample in samples if not is_as_validated(system, sample)]
+    changed = [sample for sample in (known, questioned) if not is_as_validated(system, sample)]
     noisy = [s.standing.loud_noise > CLEAR or s.quality["snr"] < LOUD_NOISE_SNR for s in changed]
-    poor = [sample.standing.poor_line > CLEAR for sample in changed]
     if any(noisy):
         lower = max(lower, -_MOST_IN_HARD_CONDITIONS)
-    if len(samples) in (sum(noisy), sum(poor)):
+    if len(changed) == 2 and (all(noisy) or _may_share_a_line(known, questioned)):
         upper = min(upper, _MOST_IN_HARD_CONDITIONS)
     return lower, upper
+
+
+def _may_share_a_line(known: CaseSample, questioned: CaseSample) -> bool:
+    first, second = known.standing.common_shift, questioned.standing.common_shift
+    return bool(first @ second > _ALIKE_SHIFTS * np.linalg.norm(first) * np.linalg.norm(second))

@@ -175,7 +175,7 @@ def _require_known_conditions(system: LoadedSystem, sample: CaseSample) -> None:
     standing = sample.standing
     if standing.drowned > CLEAR:
         raise PcdcubeError(f"{sample.title} is noisier than the system allows for. {_LIKE_IT}")
-    if standing.squared_z > (limit := system.likeness.most_squared_z(standing.dimensions)):
+    if standing.squared_z > (limit := standing.most_squared_z):
         raise PcdcubeError(
             f"{sample.title} is unlike the validated ones in any conditions that the system knows: "
             f"its mean squared standard score is {standing.squared_z:.1f}, against a limit of "

@@ -70,7 +70,6 @@ class CaseSample:
         tokens, offered = (
             n.sum(axis=(0, 1, 2, 4)).astype(np.int64) for n in (kept, given[CEPSTRA].tokens)
         )
-        standing = system.likeness.standing(pooled[CEPSTRA], side)
         return cls(
             cube,
             side,
@@ -81,7 +80,7 @@ class CaseSample:
             offered - tokens,
             excluded_tokens(whole),
             sample_quality(cube),
-            Standing(*(part.item() for part in standing)),
+            system.likeness.standing(pooled[CEPSTRA], side),
         )
 
     @property

@@ -19,7 +19,7 @@ from pcdcube.features.population import Population
 #: The mean squared standard score past which a cell is far from its vowel, and is no speech at all.
 _FAR, _IMPOSSIBLE = 5.0, 50.0
 #: The natural-log LRs past which a cell is set aside. A pause is likelier than any one vowel.
-_OTHER_VOWEL_LOG_LR, _PAUSE_LOG_LR = 5.0, 1.0
+_OTHER_VOWEL_LOG_LR, _PAUSE_LOG_LR = 5.0, 1.5
 #: A cell averages its tokens, so this many of them in n may be the wrong ones.
 _ONE_WRONG_TOKEN_IN = (1, 2, 3)
 #: For each feature, the cells that a fold needs to judge its own.

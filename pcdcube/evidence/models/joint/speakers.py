@@ -21,7 +21,7 @@ from pcdcube.features.population import Population
 from pcdcube.simulate.cepstral_conditions import CepstralSimulator
 
 # In speakers: what the simpler matrices count as, so that they fade as the population grows.
-_BETWEEN_PRIOR = 50.0
+_BETWEEN_PRIOR = 100.0
 _SESSION_PRIOR = 300.0
 #: The same in tokens, for W.
 _WITHIN_PRIOR = 400.0
