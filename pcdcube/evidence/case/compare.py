@@ -79,13 +79,15 @@ def weigh_case(system: LoadedSystem, known: CaseSample, questioned: CaseSample) 
     refusals.require_comparable(system, known, questioned)
     matched, dataset = matched_validation(system, known, questioned), system.dataset
     refusals.require_validated(matched)
+    weighed = _weighed(system, known, questioned, matched)
+    refusals.require_agreement(system, known, questioned, weighed["log10_lr"])
     flags = case_flags(system, known, questioned)
     case = matched.assign(
-        **_weighed(system, known, questioned, matched),
+        **weighed,
         **_described(known),
         **_described(questioned),
         flags=xr.DataArray(label_array(flags.values()), [("flag", label_array(flags))]),
-        limits=("limit", label_array(wording.limits(dataset))),
+        limits=("limit", label_array(wording.limits(dataset, system.allows_for_conditions))),
     )
     case = case.assign_coords(quality_measure=label_array(known.quality))
     case.encoding = {}

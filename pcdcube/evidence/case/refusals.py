@@ -12,11 +12,14 @@ from pcdcube.evidence.system.likeness import CLEAR
 from pcdcube.evidence.system.members import MIN_SPEAKERS
 from pcdcube.evidence.system.sexes import speaker_sexes
 from pcdcube.evidence.system.stored import LoadedSystem
+from pcdcube.features.kinds import CEPSTRA
 from pcdcube.features.population import SIDES
 from pcdcube.simulate.cepstral_conditions import LEAST_SNR, POOR_LINE
 
 #: A smaller population of one sex serves if that sex is this much of all the speakers.
 _SHARE_OF_ONE_SEX = 1 / 3
+#: The log10 LR past which a result is strong.
+_STRONG = 1.0
 #: The share of a sample's tokens that may be set aside.
 _MOST_LOST = 2 / 3
 #: A case may have this much of the speech of the shortest trials.
@@ -38,6 +41,10 @@ _QUALITY_LIMITS = {
 
 _LEAVE_OUT = "validate again with --leave-out (leave_out=)"
 _LIKE_IT = "Validate a system on reference recordings that were made as this one was."
+_ONLY_AS_VALIDATED = (
+    "This system holds only in its validated conditions. Validate it on recordings that were made "
+    "as the case's were, or use the default model on cepstra, which allows for other conditions."
+)
 
 
 def require_useful(figures: xr.Dataset, trials: str = "") -> None:
@@ -55,23 +62,41 @@ def require_comparable(system: LoadedSystem, known: CaseSample, questioned: Case
     """Refuse samples that overlap each other or the reference, or that the system was not for."""
     if evidence := shared_audio(known.cube, questioned.cube, system.audio):
         raise PcdcubeError(
-            f"{known.name} and {questioned.name} hold the same audio, in whole or in part. "
-            f"{evidence} A recording matches itself whoever spoke; give two different recordings."
+            f"The samples, {known.name} and {questioned.name}, hold the same audio, in whole or in "
+            f"part. {evidence} A recording matches itself whoever spoke; give two different ones."
         )
     both = known, questioned
     for check in (_require_stranger, _require_sex, _require_vowels, _require_quality):
         for sample in both:
             check(system, sample)
     _require_one_sex(known, questioned)
-    _require_speech(system, known, questioned)
     _require_like_voices(known, questioned)
     for sample in both:
-        _require_known_conditions(system, sample)
+        _require_known_conditions(sample)
+    _require_speech(system, known, questioned)
+    for sample in () if system.allows_for_conditions else both:
+        _require_as_validated(system, sample)
 
 
 def require_validated(matched: xr.Dataset) -> None:
     """Refuse a case unless the trials that are like it show the system to be of use."""
     require_useful(matched, f" {trial_set(matched.attrs)}, which is most like this case")
+
+
+def require_agreement(
+    system: LoadedSystem, known: CaseSample, questioned: CaseSample, log10_lr: float
+) -> None:
+    """Refuse a strong result that turns round once the recording conditions are allowed for.
+
+    A line can be too like the validated ones to notice, and still decide such a system's result.
+    """
+    if system.allows_for_conditions or abs(log10_lr) <= _STRONG:
+        return
+    if log10_lr * system.likeness.leaning(known.pooled[CEPSTRA], questioned.pooled[CEPSTRA]) < 0:
+        raise PcdcubeError(
+            "This system's result points the other way once the samples' lines are allowed to "
+            f"differ from the validated ones. {_ONLY_AS_VALIDATED}"
+        )
 
 
 def is_shorter_than_any(system: LoadedSystem, sample: CaseSample) -> bool:
@@ -138,7 +163,7 @@ def _require_speech(system: LoadedSystem, known: CaseSample, questioned: CaseSam
     vowels, speech = system.dataset.vowel.values, case_speech(system, known, questioned)
     if not speech:
         raise PcdcubeError(
-            f"The samples have no vowel in common that the system can score. {known.name} has "
+            f"The samples have no vowel in common that the system can score: {known.name} has "
             f"{listing(vowels[known.tokens > 0])}, and {questioned.name} has "
             f"{listing(vowels[questioned.tokens > 0])}."
         )
@@ -171,7 +196,7 @@ def _require_like_voices(known: CaseSample, questioned: CaseSample) -> None:
             )
 
 
-def _require_known_conditions(system: LoadedSystem, sample: CaseSample) -> None:
+def _require_known_conditions(sample: CaseSample) -> None:
     standing = sample.standing
     if standing.drowned > CLEAR:
         raise PcdcubeError(f"{sample.title} is noisier than the system allows for. {_LIKE_IT}")
@@ -181,9 +206,11 @@ def _require_known_conditions(system: LoadedSystem, sample: CaseSample) -> None:
             f"its mean squared standard score is {standing.squared_z:.1f}, against a limit of "
             f"{limit:.1f}. Validate a system on such speakers, recorded as this sample was."
         )
-    if not (system.allows_for_conditions or is_as_validated(system, sample)):
+
+
+def _require_as_validated(system: LoadedSystem, sample: CaseSample) -> None:
+    if not is_as_validated(system, sample):
         raise PcdcubeError(
             f"{sample.title} was not recorded as the validated {SIDES[sample.side]} samples were, "
-            "or the samples are swapped. This system holds only in its validated conditions. "
-            f"{_LIKE_IT} The default model, on cepstra, also allows for other conditions."
+            f"or the samples are swapped. {_ONLY_AS_VALIDATED}"
         )

@@ -114,7 +114,7 @@ def _one_sample(cube: xr.Dataset, vowels: np.ndarray, name: str) -> xr.Dataset:
     cube = cube.reindex(vowel=vowels, fill_value={"n_tokens": 0, "n_frames": 0})
     filled = cube.n_tokens.variable > 0
     if not filled.any():
-        raise PcdcubeError(f"{name} has no token of the vowels {listing(vowels)}.")
+        raise PcdcubeError(f"There is no token of the vowels {listing(vowels)} in {name}.")
     for dim in ("speaker", "channel"):
         cube = cube.isel({dim: filled.any([d for d in filled.dims if d != dim]).values})
         if cube.sizes[dim] > 1:

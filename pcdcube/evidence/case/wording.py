@@ -21,15 +21,21 @@ _LIMITS = (
     "must not be in the reference population. Only copied audio and matching labels are noticed.",
     "No compliance with any forensic standard is claimed.",
 )
+_ONLY_AS_VALIDATED = (
+    "This system takes the samples to have been recorded as the reference speech was. Another "
+    "handset or room can change its result, and a mild one goes unnoticed."
+)
 _SYNTHETIC = "The system was validated on synthetic data, so this says nothing of real voices."
 
 #: Pauses with a lower Cllr than this tell speakers apart.
 _TELLING_PAUSES = 0.8
 
 
-def limits(system: xr.Dataset) -> list[str]:
+def limits(system: xr.Dataset, allows_for_conditions: bool) -> list[str]:
     """Say what no result of this system shows."""
     found = list(_LIMITS)
+    if not allows_for_conditions:
+        found.append(_ONLY_AS_VALIDATED)
     if system.attrs.get("synthetic"):
         found.append(_SYNTHETIC)
     if simulated := sorted(set(system.side_channel.values) & set(simulated_channels(system.attrs))):

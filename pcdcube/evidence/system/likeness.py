@@ -12,11 +12,14 @@ from pcdcube.evidence.models.joint.model import JointModel
 from pcdcube.evidence.models.protocol import StoredArray
 from pcdcube.evidence.trials.folds import FOLDS, training_sets
 from pcdcube.features.pooling import HALF_RELIABLE, Samples, token_mean
-from pcdcube.features.population import KNOWN, Population
+from pcdcube.features.population import KNOWN, QUESTIONED, Population
 from pcdcube.simulate.cepstral_conditions import DROWNED
 
 #: Formants about 15% higher or lower: the difference between men's and women's.
 _OTHER_TRACT_WARP = 0.07
+
+#: The part of the information that calibration takes off a joint score, roughly.
+_USUAL_OFFSET = 0.5
 
 _SPEAKERS_PER_FOLD = 20
 _LIMIT_QUANTILE = 0.99
@@ -169,6 +172,11 @@ class Likeness(JointModel):
             shorter_tract=shorter - usual_tract,
             longer_tract=longer - usual_tract,
         )
+
+    def leaning(self, known: Samples, questioned: Samples) -> float:
+        """Return an uncalibrated natural-log LR of one pair, with its conditions allowed for."""
+        pair = self.prepare(known, KNOWN), self.prepare(questioned, QUESTIONED)
+        return float(np.nansum(self.score(*pair) - _USUAL_OFFSET * self.information(*pair)))
 
 
 def _limit(folds: list[np.ndarray], least: float) -> float:
