@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcdcube.errors import listing
-from pcdcube.evidence.case.matching import is_as_validated
+from pcdcube.evidence.case.matching import bounds_of_conditions, is_as_validated
 from pcdcube.evidence.case.refusals import is_shorter_than_any
 from pcdcube.evidence.case.sample import CaseSample
 from pcdcube.evidence.system.stored import LoadedSystem
@@ -34,6 +34,14 @@ def _pair_flags(system: LoadedSystem, known: CaseSample, questioned: CaseSample)
             "missing_vowels",
             f"These vowels are not in both samples: {listing(vowels[~in_both])}.",
         )
+    lower, upper = bounds_of_conditions(system, known, questioned)
+    if np.isfinite(lower):
+        yield "loud_noise", f"Loud noise can make one speaker sound like two. {_narrowed(lower)}"
+    if np.isfinite(upper):
+        alike = (
+            "The samples may share a line or a noise, which can make two speakers sound like one."
+        )
+        yield "shared_conditions", f"{alike} {_narrowed(upper)}"
     unmeasured = [
         f"the {kind} of {vowel}"
         for kind in system.kinds
@@ -43,6 +51,14 @@ def _pair_flags(system: LoadedSystem, known: CaseSample, questioned: CaseSample)
     ]
     if unmeasured:
         yield "missing_features", f"These were not measured in both samples: {listing(unmeasured)}."
+
+
+def _narrowed(bound: float) -> str:
+    proposition = "same" if bound > 0 else "different"
+    return (
+        f"Support for the {proposition}-speaker proposition is therefore held to at most "
+        f"{10 ** abs(bound):.0f} times. A system validated on such recordings can give more."
+    )
 
 
 def _sample_flags(system: LoadedSystem, sample: CaseSample) -> Flags:

@@ -13,6 +13,7 @@ from pcdcube.evidence.system.stress import (
     STRESS_FIGURES,
     comparable_speech,
 )
+from pcdcube.features.population import KNOWN, QUESTIONED
 from pcdcube.simulate.cepstral_conditions import LOUD_NOISE_SNR
 
 #: In dB: a sample this far under its side's usual SNR is noisier than was validated.
@@ -48,30 +49,34 @@ def matched_validation(
     changed = [s.standing.conditions for s in (known, questioned) if not is_as_validated(system, s)]
     candidates = stressed.sel(stress_condition=changed or [AS_VALIDATED])
     matched = candidates.isel(stress_condition=candidates.cllr.values.argmax())
-    limits = _widest_bounds(system, known, questioned)
+    # No trials vouch for more than the system's own do.
+    own = [dataset[name].item() for name in BOUNDS]
+    limits = np.clip(own, *bounds_of_conditions(system, known, questioned))
     labels = {dim: str(matched[dim].item()) for dim in STRESS_DIMS}
     matched = matched.assign({name: matched[name].clip(*limits) for name in BOUNDS})
     return matched.drop_vars(STRESS_DIMS).drop_attrs(deep=False).assign_attrs(labels)
 
 
-def _widest_bounds(
+def bounds_of_conditions(
     system: LoadedSystem, known: CaseSample, questioned: CaseSample
 ) -> tuple[float, float]:
-    """No trials vouch for more than the system's own, and simulated ones not for hard conditions.
+    """Return the bounds that hard conditions set, for which simulated trials cannot vouch.
 
     Real noise makes one speaker look like two more often than simulated noise does. Noise on both
     sides, or one line, makes two look like one, which the stress tests do not try.
     """
-    lower, upper = (system.dataset[name].item() for name in BOUNDS)
     changed = [sample for sample in (known, questioned) if not is_as_validated(system, sample)]
     noisy = [s.standing.loud_noise > CLEAR or s.quality["snr"] < LOUD_NOISE_SNR for s in changed]
-    if any(noisy):
-        lower = max(lower, -_MOST_IN_HARD_CONDITIONS)
-    if len(changed) == 2 and (all(noisy) or _may_share_a_line(known, questioned)):
-        upper = min(upper, _MOST_IN_HARD_CONDITIONS)
-    return lower, upper
+    look_alike = len(changed) == 2 and (all(noisy) or _may_share_a_line(known, questioned))
+    most = _MOST_IN_HARD_CONDITIONS
+    return -most if any(noisy) else -np.inf, most if look_alike else np.inf
 
 
 def _may_share_a_line(known: CaseSample, questioned: CaseSample) -> bool:
-    first, second = known.standing.common_shift, questioned.standing.common_shift
-    return bool(first @ second > _ALIKE_SHIFTS * np.linalg.norm(first) * np.linalg.norm(second))
+    """Tell whether both stray in one direction: each from its own side, or both from one."""
+    first, second = (
+        shifts / np.linalg.norm(shifts, axis=1, keepdims=True)
+        for shifts in (known.standing.common_shifts, questioned.standing.common_shifts)
+    )
+    cosines = first @ second.T
+    return max(cosines[KNOWN, QUESTIONED], *cosines.diagonal()) > _ALIKE_SHIFTS

@@ -48,8 +48,8 @@ class Standing(NamedTuple):
     changed: float
     #: The name of the simulated conditions that fit best.
     conditions: str
-    #: (feature,): what its vowels have in common beside those of its side. A line shows here.
-    common_shift: np.ndarray
+    #: (side, feature): what its vowels have in common beside each side's. A line shows here.
+    common_shifts: np.ndarray
     #: For loud noise against the other simulated conditions, and for drowning noise against all.
     loud_noise: float
     drowned: float
@@ -158,7 +158,7 @@ class Likeness(JointModel):
         loud, quiet = (logsumexp(as_it_is[_ALLOWED][own]) for own in (_IS_LOUD, ~_IS_LOUD))
         is_modelled = self.projections.any(axis=(1, 2, 3))
         weights = sample.reliability(HALF_RELIABLE) * is_modelled
-        deviations = sample.less_contexts(self.context_effects) - self.centres[side]
+        deviations = sample.less_contexts(self.context_effects) - self.centres
         # The mean square of a sample with few vowels is less steady.
         widening = np.sqrt(np.count_nonzero(is_modelled) / max(np.count_nonzero(weights), 1))
         return Standing(
@@ -166,7 +166,7 @@ class Likeness(JointModel):
             most_squared_z=1 + (float(self.squared_z_limit) - 1) * widening,
             changed=fits.changed(side)[0],
             conditions=COMPONENT_NAMES[fits.best[0]],
-            common_shift=token_mean(deviations, weights)[0],
+            common_shifts=token_mean(deviations, weights.repeat(len(deviations), axis=0)),
             loud_noise=loud - quiet,
             drowned=as_it_is[_DROWNED] - usual_tract,
             shorter_tract=shorter - usual_tract,
