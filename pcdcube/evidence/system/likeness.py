@@ -1,7 +1,7 @@
 """How a sample stands to the reference population: its voice, and the conditions it was made in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from pcdcube.simulate.cepstral_conditions import DROWNED
 _OTHER_TRACT_WARP = 0.07
 
 #: The part of the information that calibration takes off a joint score, roughly.
-_USUAL_OFFSET = 0.5
+_USUAL_OFFSET = 0.45
 
 _SPEAKERS_PER_FOLD = 20
 _LIMIT_QUANTILE = 0.99
@@ -174,9 +174,11 @@ class Likeness(JointModel):
         )
 
     def leaning(self, known: Samples, questioned: Samples) -> float:
-        """Return an uncalibrated natural-log LR of one pair, with its conditions allowed for."""
-        pair = self.prepare(known, KNOWN), self.prepare(questioned, QUESTIONED)
-        return float(np.nansum(self.score(*pair) - _USUAL_OFFSET * self.information(*pair)))
+        """Return the default model's natural-log LR of one pair, without its calibration."""
+        parts = ("means", "covariances", "loadings")
+        model = replace(self, **{name: getattr(self, name)[:, :, _ALLOWED] for name in parts})
+        pair = model.prepare(known, KNOWN), model.prepare(questioned, QUESTIONED)
+        return float(np.nansum(model.score(*pair) - _USUAL_OFFSET * model.information(*pair)))
 
 
 def _limit(folds: list[np.ndarray], least: float) -> float:
