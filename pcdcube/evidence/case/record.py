@@ -7,12 +7,14 @@ import xarray as xr
 from pcdcube.evidence.case import wording
 from pcdcube.evidence.system.performance import BOUNDS, VALIDATION_FIGURES
 from pcdcube.features.population import SIDES
+from pcdcube.schema.dimensions import TRIAL_DIMS
 from pcdcube.schema.settings import SETTINGS
 from pcdcube.schema.stamps import require_kind
 
 
 def system_record(system: xr.Dataset) -> dict[str, Any]:
     """Return the main results of `validate`."""
+    system = system.drop_dims(TRIAL_DIMS).compute()
     set_aside = system.speaker_tokens_set_aside.to_series()
     stressed = system.stress_cllr.to_pandas().round(2).rename_axis(index="conditions")
     return {
@@ -23,14 +25,17 @@ def system_record(system: xr.Dataset) -> dict[str, Any]:
         "most_set_aside": set_aside[set_aside > 0].nlargest(3).to_dict(),
         "pause_cllr": float(system.pause_cllr),
         "cllr_by_questioned_tokens": stressed.reset_index().to_dict("records"),
-        "warnings": wording.corpus_warnings(system),
+        "warnings": [
+            *wording.corpus_warnings(system),
+            *filter(None, [wording.uselessness(system)]),
+        ],
     }
 
 
 def case_record(case: xr.Dataset) -> dict[str, Any]:
     """Return what `compare` gave as the plain values of ``result.json``."""
     require_kind(case, "case")
-    attrs = case.attrs
+    case, attrs = case.compute(), case.attrs
     shares = case.share.to_dataframe().reset_index()
     share_columns = ["vowel", "band", "feature_kind", "band_lo", "band_hi", "share"]
     described = ("model", "features", *SIDES, *SETTINGS, "synthetic", "content_id")

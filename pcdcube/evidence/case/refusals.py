@@ -6,7 +6,7 @@ import xarray as xr
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.case.matching import case_speech, is_as_validated
 from pcdcube.evidence.case.sample import CaseSample
-from pcdcube.evidence.case.wording import trial_set
+from pcdcube.evidence.case.wording import trial_set, uselessness
 from pcdcube.evidence.copies.guard import shared_audio
 from pcdcube.evidence.system.likeness import CLEAR
 from pcdcube.evidence.system.members import MIN_SPEAKERS
@@ -49,13 +49,8 @@ _ONLY_AS_VALIDATED = (
 
 def require_useful(figures: xr.Dataset, trials: str = "") -> None:
     """Refuse unless some trials show the LRs to be better than none. `trials` says which."""
-    cllr, high = max(float(figures.cllr), float(figures.cllr_unbounded)), float(figures.cllr_high)
-    if not max(cllr, high) < 1 - 1e-6:  # float32 sums put the Cllr of LR = 1 a hair off 1
-        raise PcdcubeError(
-            f"The system's Cllr is {cllr:.2f}{trials}, and its interval reaches {high:.2f}. That "
-            "does not show its likelihood ratios to be better than no evidence, so it gives none. "
-            "More reference speakers would serve, or longer and cleaner samples."
-        )
+    if reason := uselessness(figures, trials):
+        raise PcdcubeError(reason)
 
 
 def require_comparable(system: LoadedSystem, known: CaseSample, questioned: CaseSample) -> None:
@@ -142,7 +137,7 @@ def _require_vowels(system: LoadedSystem, sample: CaseSample) -> None:
             f"{sample.title} is unlike the validated ones: {lost} of its "
             f"{lost + sample.tokens.sum()} tokens do not fit their vowels. Check its labels, their "
             "times and any missing-value codes. If they are right, validate a system on speakers "
-            "of this accent, recorded as this sample was."
+            "of this sex, age and accent, recorded as this sample was."
         )
 
 

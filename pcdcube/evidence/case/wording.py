@@ -57,6 +57,18 @@ def corpus_warnings(system: xr.Dataset) -> list[str]:
     ]
 
 
+def uselessness(figures: xr.Dataset, trials: str = "") -> str:
+    """Say why some `trials` do not show their LRs to be better than none; nothing if they do."""
+    cllr, high = max(float(figures.cllr), float(figures.cllr_unbounded)), float(figures.cllr_high)
+    if max(cllr, high) < 1 - 1e-6:  # float32 sums put the Cllr of LR = 1 a hair off 1
+        return ""
+    return (
+        f"The system's Cllr is {cllr:.2f}{trials}, and its interval reaches {high:.2f}. That "
+        "does not show its likelihood ratios to be better than no evidence, so it gives none. "
+        "More reference speakers would serve, or longer and cleaner samples."
+    )
+
+
 def trial_set(attrs: Mapping[Any, Any]) -> str:
     """Word which of a system's stress tests some figures are from.
 
