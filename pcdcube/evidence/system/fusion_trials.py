@@ -24,14 +24,16 @@ _SHRINKAGE = 2.0
 _USUAL_CONDITIONS = [condition for condition in CONDITIONS.values() if not condition.is_loud]
 
 Folds = frozenset[int]
+#: The rows and the columns of some trials in a matrix of scores.
+_Places = tuple[np.ndarray, ...]
 
 
 class _Block(NamedTuple):
     """Some trials between a known fold and a questioned fold, as places in a matrix of scores."""
 
     folds: Folds
-    same: tuple[np.ndarray, ...]
-    different: tuple[np.ndarray, ...]
+    same: _Places
+    different: _Places
 
 
 class ScoredBlock(NamedTuple):
@@ -134,10 +136,13 @@ def _with_copies(samples: Samples, simulator: CepstralSimulator | None, seed: li
     return doubled
 
 
-def _among_copies(places: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+def _among_copies(places: _Places) -> _Places:
     """Make four of each trial: two as it is, and one with each side's copy."""
-    rows, columns = (2 * own[:, None] for own in places)
-    return (rows + np.array([0, 0, 1, 0])).ravel(), (columns + np.array([0, 0, 0, 1])).ravel()
+    # `_with_copies` puts sample i at 2 i, and its copy at 2 i + 1.
+    known, questioned = (2 * own for own in places)
+    rows = np.column_stack([known, known, known + 1, known])
+    columns = np.column_stack([questioned, questioned, questioned, questioned + 1])
+    return rows.ravel(), columns.ravel()
 
 
 def _blocks(

@@ -8,6 +8,7 @@ import xarray as xr
 from pcdcube.analysis.sides import select
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.evidence.copies.guard import copied_speakers
+from pcdcube.evidence.system.reference import Reference
 from pcdcube.features.population import Population
 from pcdcube.labels import Selection, clean_label, format_selection, parse_selection
 from pcdcube.schema.dimensions import speaker_facts
@@ -58,10 +59,22 @@ def refuse_shared_audio(members: xr.Dataset) -> None:
         )
 
 
-def require_speakers(population: Population, kind: str) -> None:
+def paired_speakers(population: Population) -> int:
+    """Count the speakers who have some vowel on both sides."""
     known, questioned = (side.tokens[:, side.session].any(axis=(1, 3)) for side in population.sides)
-    if (paired := int(np.any(known & questioned, axis=1).sum())) < MIN_SPEAKERS:
-        raise PcdcubeError(
-            f"Too few speakers to validate a system: {paired} have the {kind} of a vowel on both "
-            f"the known and the questioned side, and at least {MIN_SPEAKERS} are needed."
+    return int(np.any(known & questioned, axis=1).sum())
+
+
+def require_speakers(reference: Reference, kind: str) -> None:
+    if (paired := paired_speakers(reference.screened[kind])) >= MIN_SPEAKERS:
+        return
+    message = (
+        f"Too few speakers to validate a system: {paired} have the {kind} of a vowel on both "
+        f"the known and the questioned side, and at least {MIN_SPEAKERS} are needed."
+    )
+    if lost := paired_speakers(reference.given[kind]) - paired:
+        message += (
+            f" The tokens of another {lost} were set aside as not being their vowel. Look for "
+            "missing-value codes such as -99, and check that the values are LP cepstra."
         )
+    raise PcdcubeError(message)

@@ -6,7 +6,7 @@ import xarray as xr
 from pcdcube.analysis.sides import Sides
 from pcdcube.evidence.models.table import MODELS
 from pcdcube.evidence.system.cross_validation import cross_validate
-from pcdcube.evidence.system.members import MIN_SPEAKERS
+from pcdcube.evidence.system.members import MIN_SPEAKERS, paired_speakers
 from pcdcube.evidence.system.performance import assess
 from pcdcube.evidence.system.reference import Reference
 from pcdcube.features.kinds import CEPSTRA
@@ -51,10 +51,9 @@ def pause_cllr(members: xr.Dataset, sides: Sides, folds: np.ndarray, sexes: np.n
         both.append(Side.of(cells, np.ones(cells.shape[:-1]), session))
     population = Population.of(both[0], both[1], folds)
     drawn = population.drawn_speakers(_PAUSE_SPEAKERS_PER_FOLD)
-    known, questioned = (side.tokens[drawn, side.session].any(axis=(1, 2, 3)) for side in both)
-    if np.count_nonzero(known & questioned) < MIN_SPEAKERS:
-        return np.nan
     reference = Reference.of({CEPSTRA: population.speakers(drawn)}, sexes[drawn])
+    if paired_speakers(reference.cepstra) < MIN_SPEAKERS:
+        return np.nan
     axes = {CEPSTRA: np.eye(cells.shape[-1])[None, None]}
     validation = cross_validate(MODELS["two-covariance"], reference, axes, search=None)
     samples, repeats = np.arange(len(reference.sample_folds)), members.sizes["repeat"]

@@ -47,27 +47,34 @@ def stress_tests(
     copies = int(np.clip(_COPIES // len(drawn), 1, _MOST_COPIES_EACH))
     within = {kind: _token_covariances(reference.screened[kind].speakers(drawn)) for kind in kinds}
 
-    figures, speech, draws = [], [], speaker_draws(speakers[drawn])
-    for length in (*lengths, None):
-        cut = _cut(reference, originals.repeat(copies), length, within)
+    def trials(cut: SamplesByKind) -> np.ndarray:
+        """Return log10 LRs over (condition, speaker, 1, speaker, copy)."""
         changed = {
             kind: _in_conditions(cut[kind], reference.screened[kind], conditions) for kind in kinds
         }
         log10_lr = _scored(validation, rows, originals.repeat(copies * len(conditions)), changed)
         log10_lr = log10_lr.reshape(len(drawn), 1, len(drawn), copies, len(conditions))
-        figures.append(
-            [assess(own, speakers[drawn], draws).figures for own in np.moveaxis(log10_lr, -1, 0)]
-        )
-        own = comparable_speech(reference.tokens[KNOWN][rows.repeat(copies)], cut[kinds[0]].tokens)
-        speech.append(own[own > 0].mean() if own.any() else np.nan)
+        return np.moveaxis(log10_lr, -1, 0)
+
+    cuts = [_cut(reference, originals.repeat(copies), n, within) for n in (*lengths, None)]
+    *shorter, whole = map(trials, cuts)
+    labels, draws = speakers[drawn], speaker_draws(speakers[drawn])
+    # Short or noisy samples would not show that two labels are one voice.
+    voices = assess(whole[conditions.index(AS_VALIDATED)], labels, draws).voices
+    figures = [
+        [assess(own, labels, draws, voices).figures for own in by_condition]
+        for by_condition in (*shorter, whole)
+    ]
+    known_tokens = reference.tokens[KNOWN][rows.repeat(copies)]
+    speech = [_mean_speech(known_tokens, cut[kinds[0]].tokens) for cut in cuts]
 
     variables = {"stress_speech": xr.Variable("stress_length", speech)}
     for name in STRESS_FIGURES:
         values = np.array([[own[name] for own in by_condition] for by_condition in figures])
         dims = (*STRESS_DIMS, "threshold")[: values.ndim]
         variables[f"stress_{name}"] = xr.Variable(dims, values.swapaxes(0, 1))
-    labels = label_array(conditions), label_array([*lengths, WHOLE])
-    return xr.Dataset(variables, dict(zip(STRESS_DIMS, labels, strict=True)))
+    coords = label_array(conditions), label_array([*lengths, WHOLE])
+    return xr.Dataset(variables, dict(zip(STRESS_DIMS, coords, strict=True)))
 
 
 def with_whole_trials(system: xr.Dataset) -> xr.Dataset:
@@ -86,6 +93,11 @@ def comparable_speech(
     """
     first, second = (tokens / (tokens + half_reliable) for tokens in (known, questioned))
     return (first * second).sum(axis=-1)
+
+
+def _mean_speech(known: np.ndarray, questioned: np.ndarray) -> float:
+    speech = comparable_speech(known, questioned)
+    return speech[speech > 0].mean() if speech.any() else np.nan
 
 
 def _longest_samples(reference: Reference, side: int, speakers: np.ndarray) -> np.ndarray:
@@ -111,27 +123,30 @@ def _cut(
         return reference.samples(QUESTIONED, samples)
     rng = np.random.RandomState(length)
     _, given = reference.cells(CEPSTRA, QUESTIONED, samples)
-    drawn = np.zeros(given.shape, int)
-    for own, counts in zip(
-        drawn.reshape(len(given), -1), given.reshape(len(given), -1), strict=True
-    ):
-        owners = np.arange(len(counts)).repeat(np.minimum(counts, 100 * length).astype(int))
-        own += np.bincount(rng.permutation(owners)[:length], minlength=len(own))
+    drawn = np.array([_drawn_tokens(own, length, rng) for own in given])
     spread = np.sqrt(1 / np.maximum(drawn, 1) - 1 / np.maximum(given, 1)) * (drawn > 0)
-    noisy = np.nonzero(spread)
+    noisy = _, noisy_vowels, _ = np.nonzero(spread)
     cut = {}
     for kind, covariances in within.items():
         cells, tokens = reference.cells(kind, QUESTIONED, samples)
         variances, directions = np.linalg.eigh(covariances)
-        roots = (directions * np.sqrt(variances.clip(0))[:, None])[noisy[1]]
+        roots = (directions * np.sqrt(variances.clip(0))[:, None])[noisy_vowels]
         noise = roots @ rng.normal(size=(*roots.shape[:2], 1))
         cells[noisy] += spread[noisy][:, None] * noise[..., 0]
         cut[kind] = pool(cells, drawn * (tokens > 0), reference.cepstra.contexts)
     return cut
 
 
+def _drawn_tokens(tokens: np.ndarray, length: int, rng: np.random.RandomState) -> np.ndarray:
+    """Draw `length` of one sample's `tokens` (vowel, context), without replacement."""
+    # The cap keeps the list short, however many tokens a cell has.
+    owners = np.arange(tokens.size).repeat(np.minimum(tokens.ravel(), 100 * length).astype(int))
+    drawn = np.bincount(rng.permutation(owners)[:length], minlength=tokens.size)
+    return drawn.reshape(tokens.shape)
+
+
 def _in_conditions(samples: Samples, population: Population, conditions: list[str]) -> Samples:
-    """Give each sample in each of `conditions`, one after another, so that they share their work."""
+    """Give each sample in all `conditions` in a row, since neighbours share their work."""
     copies = samples.take(np.arange(len(samples.tokens)).repeat(len(conditions)))
     for index, name in enumerate(conditions):
         if name != AS_VALIDATED and population.simulator:

@@ -25,6 +25,8 @@ _ONE_WRONG_TOKEN_IN = (1, 2, 3)
 #: For each feature, the cells that a fold needs to judge its own.
 _CELLS_TO_JUDGE = 5
 _MAD_TO_SD = 1.4826
+#: k c_k is the sum of the poles' k-th powers, so it would take 50 poles in one place to reach this.
+_MOST_WEIGHTED_CEPSTRUM = 50.0
 
 
 class _FilledCells(NamedTuple):
@@ -106,8 +108,9 @@ class TokenScreen:
 
     def kept(self, cells: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         """Return `tokens` (..., vowel, context), with 0 for the cells that are set aside."""
-        kept = tokens.copy()
-        kept[tokens > 0] *= self._belong(_FilledCells.of(cells, tokens))
+        kept = tokens * _is_cepstrum(cells)
+        belong = self._belong(_FilledCells.of(cells, kept))
+        kept[kept > 0] *= belong
         return kept
 
     def _belong(self, cells: _FilledCells) -> np.ndarray:
@@ -140,7 +143,8 @@ def screen_each_fold(population: Population) -> tuple[np.ndarray, ScreenSums]:
 
     Returns the tokens that are kept over (side, ...), and the sums of the kept cells by fold.
     """
-    kept = np.stack([side.tokens for side in population.sides])
+    # A small fold cannot outvote a speaker who is all missing-value codes, so those go first.
+    kept = np.stack([side.tokens * _is_cepstrum(side.cells) for side in population.sides])
     sums = []
     for fold in range(FOLDS):
         own = population.folds == fold
@@ -151,6 +155,12 @@ def screen_each_fold(population: Population) -> tuple[np.ndarray, ScreenSums]:
         kept[:, own] = tokens
         sums.append(fold_sums)
     return kept, ScreenSums(*map(np.stack, zip(*sums, strict=True)))
+
+
+def _is_cepstrum(cells: np.ndarray) -> np.ndarray:
+    """Mark the cells that an LP model could have given. All zeros is a code, or digital silence."""
+    largest = np.maximum(cells.max(axis=-1), -cells.min(axis=-1))
+    return (largest > 0) & (largest < _MOST_WEIGHTED_CEPSTRUM)
 
 
 def _screen_alone(cells: _FilledCells, n_vowels: int) -> tuple[np.ndarray, ScreenSums]:

@@ -173,9 +173,10 @@ def _train(
 ) -> tuple[CrossValidation, xr.Dataset]:
     """Do all that needs the cells, and return what is small."""
     reference = Reference.of(populations, sexes)
-    refuse_copies(reference.given[CEPSTRA], speakers)
+    # Screened, since two samples may well hold the same missing-value code.
+    refuse_copies(reference.cepstra, speakers)
     for kind in axes:
-        members.require_speakers(reference.screened[kind], kind)
+        members.require_speakers(reference, kind)
     validation = cross_validate(entry, reference, axes, search)
     variables = {
         **scorer_variables(validation.scorers[frozenset()], axes),
@@ -224,15 +225,12 @@ def _tested(unbounded: xr.DataArray, speakers: np.ndarray) -> xr.Dataset:
             "No trial of two different speakers could be scored. Most speakers must have the same "
             "vowels on both sides, and several must be of one sex."
         )
-    voices = np.arange(len(speakers))
-    for first, second in found.one_voice:
-        voices[second] = voices[first]
     variables = {
         "log10_lr": unbounded.clip(*(found.figures[name] for name in BOUNDS)),
         "log10_lr_unbounded": unbounded,
         **figure_variables(found.figures),
         **{name: ("speaker", values) for name, values in found.by_speaker.items()},
-        "speaker_shares_voice": ("speaker", np.bincount(voices)[voices] > 1),
+        "speaker_shares_voice": ("speaker", np.bincount(found.voices)[found.voices] > 1),
     }
     return xr.Dataset(variables, {"threshold": THRESHOLDS})
 

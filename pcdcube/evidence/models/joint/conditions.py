@@ -54,6 +54,9 @@ class Gaussians(NamedTuple):
     #: The covariance of the sample with its speaker's z.
     with_speaker: np.ndarray
 
+    def followed_by(self, other: "Gaussians") -> "Gaussians":
+        return Gaussians(*map(np.concatenate, zip(self, other, strict=True)))
+
 
 @dataclass(frozen=True)
 class ConditionData:
@@ -71,10 +74,12 @@ class ConditionData:
             own = data.samples.take(data.folds == fold)
             filled = own.tokens.any(axis=-1)
             originals, present = _originals(own.means[filled], own.tokens[filled], fold)
-            shifts = [simulator.shifts(originals, c, [fold, k]) for k, c in enumerate(components)]
-            parts = np.ones((1, 1, 1, 1)), originals, np.array(shifts)
-            shape = len(components), *originals.shape[:2]
-            rows = np.concatenate([np.broadcast_to(p, (*shape, p.shape[-1])) for p in parts], -1)
+            shifts = np.array(
+                [simulator.shifts(originals, c, [fold, k]) for k, c in enumerate(components)]
+            )
+            # (component, copy, vowel, row)
+            ones, x = np.ones_like(shifts[..., :1]), np.broadcast_to(originals, shifts.shape)
+            rows = np.concatenate([ones, x, shifts], axis=-1)
             rows = (rows * present[:, None]).reshape(len(components), len(originals), -1)
             folds.append(rows.mT @ rows)
         return cls(np.array(folds))

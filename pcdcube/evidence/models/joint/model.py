@@ -131,9 +131,7 @@ class JointModel(Model):
                 fit = speakers.fit(folds)
                 mixture = conditions.gaussians(fit, folds) if conditions else either_channel(fit)
                 if with_sides:
-                    mixture = Gaussians(
-                        *map(np.concatenate, zip(mixture, each_channel(fit), strict=True))
-                    )
+                    mixture = mixture.followed_by(each_channel(fit))
                 stacks.append(_in_bands(fit, mixture, axes.take(own, 0, mode="clip")))
             joined = _Stack(*map(np.stack, zip(*stacks, strict=True)))
             yield cls(
@@ -165,20 +163,12 @@ class JointModel(Model):
 
     def score(self, known: Posteriors, questioned: Posteriors) -> np.ndarray:
         scores = self.information(known, questioned)
-        alone = [
-            (s.weighted_means**2 / (1 + s.precisions)).sum(axis=-1) / 2 for s in (known, questioned)
-        ]
-        for row, at in self._rows():
-            rows = (
-                contiguous(a[:, *at], np.float32) for a in (known.weighted_means, known.precisions)
-            )
-            columns = (
-                contiguous(a[:, *at].T, np.float32)
-                for a in (questioned.weighted_means, questioned.precisions)
-            )
-            scores[row] += pair_squares(*rows, *columns) - np.add.outer(
-                *(own[:, *at] for own in alone)
-            )
+        for row, (stack, band) in self._rows():
+            a, p = known.weighted_means[:, stack, band], known.precisions[:, stack, band]
+            b, q = questioned.weighted_means[:, stack, band], questioned.precisions[:, stack, band]
+            together = pair_squares(*(contiguous(x, np.float32) for x in (a, p, b.T, q.T)))
+            apart = np.add.outer((a**2 / (1 + p)).sum(axis=1), (b**2 / (1 + q)).sum(axis=1)) / 2
+            scores[row] += together - apart
         return scores
 
     def information(self, known: Posteriors, questioned: Posteriors) -> np.ndarray:
@@ -188,13 +178,10 @@ class JointModel(Model):
         """
         shape = len(self.places), self.means.shape[1], len(known.tokens), len(questioned.tokens)
         information = np.full(shape, np.nan, np.float32)
-        alone = [np.log1p(side.precisions).sum(axis=-1) / 2 for side in (known, questioned)]
         for row, (stack, band) in self._rows():
-            together = pair_log_precisions(
-                contiguous(known.precisions[:, stack, band], np.float32),
-                contiguous(questioned.precisions[:, stack, band].T, np.float32),
-            )
-            apart = np.add.outer(*(own[:, stack, band] for own in alone))
+            p, q = known.precisions[:, stack, band], questioned.precisions[:, stack, band]
+            together = pair_log_precisions(contiguous(p, np.float32), contiguous(q.T, np.float32))
+            apart = np.add.outer(np.log1p(p).sum(axis=1), np.log1p(q).sum(axis=1)) / 2
             vowels = self._stack_of == stack
             share_a_vowel = known.tokens[:, vowels] @ questioned.tokens[:, vowels].T > 0
             information[row] = np.where(share_a_vowel, apart - together, np.nan)

@@ -30,6 +30,9 @@ _LEAST_SESSION_VARIANCE = 0.02
 #: The warp over which the direction of vocal-tract length is taken.
 _SMALL_WARP = 0.01
 
+#: The leading axes of `SpeakerData.samples`.
+_SPEAKER, _OCCASION, _SIDE, _TAKE = _SAMPLE_AXES = (0, 1, 2, 3)
+
 
 class SpeakerFit(NamedTuple):
     """The model's parameters. Stacked matrices are over (vowel and feature) twice."""
@@ -63,9 +66,10 @@ class SpeakerData:
 
     @classmethod
     def of(cls, population: Population, n_folds: int) -> "SpeakerData":
-        samples = Samples(*(np.stack(part, 2) for part in zip(*population.pooled(), strict=True)))
+        by_side = zip(*population.pooled(), strict=True)
+        samples = Samples(*(np.stack(part, _SIDE) for part in by_side))
         if population.same_session:  # then it is repeats that are compared
-            samples = Samples(*(part.swapaxes(1, 3) for part in samples))
+            samples = Samples(*(part.swapaxes(_OCCASION, _TAKE) for part in samples))
         sums = [
             [cell_scatter(side, population.contexts) for side in fold.sides]
             for fold in (population.speakers(population.folds == f) for f in range(n_folds))
@@ -80,40 +84,39 @@ class SpeakerData:
         width = samples.means.shape[-1]
         sums = self.scatter[training].sum(axis=0), self.freedom[training].sum(axis=0)
         contexts = regress_on_contexts(*sums, width)
-        in_two_sessions = samples.tokens.any(axis=(2, 3)).sum(axis=1) > 1
+        # (speaker, vowel) and (vowel,)
+        in_two_sessions = samples.tokens.any(axis=(_SIDE, _TAKE)).sum(axis=_OCCASION) > 1
+        on_both_sides = samples.tokens.any(axis=(_SPEAKER, _OCCASION, _TAKE)).all(axis=0)
         speakers = in_two_sessions.any(axis=1).sum()
-        modelled = (in_two_sessions.sum(axis=0) > 1) & samples.tokens.any(axis=(0, 1, 3)).all(
-            axis=0
-        )
+        modelled = (in_two_sessions.sum(axis=_SPEAKER) > 1) & on_both_sides
         if not modelled.any():
             return _nothing_modelled(contexts)
 
         # A sample weighs its reliability, and a speaker counts once however many samples they have.
-        takes = np.maximum(samples.tokens.any(axis=-1).sum(axis=(1, 2, 3)), 1)
+        takes = np.maximum(samples.tokens.any(axis=-1).sum(axis=(_OCCASION, _SIDE, _TAKE)), 1)
         weights = samples.reliability(HALF_RELIABLE) * modelled / takes[:, None, None, None, None]
         means = samples.less_contexts(contexts.effects)
-        centres = _ratio(
-            np.einsum("sodtv,sodtvf->dvf", weights, means), weights.sum(axis=(0, 1, 3))[..., None]
-        )
+        side_weights = weights.sum(axis=(_SPEAKER, _OCCASION, _TAKE))
+        centres = _ratio(np.einsum("sodtv,sodtvf->dvf", weights, means), side_weights[..., None])
         inverse_tokens = _ratio(
-            _ratio(weights, samples.tokens).sum(axis=(0, 1, 2, 3)), weights.sum(axis=(0, 1, 2, 3))
+            _ratio(weights, samples.tokens).sum(axis=_SAMPLE_AXES), weights.sum(axis=_SAMPLE_AXES)
         )
         total, between = _moments(means - centres[:, None], weights, takes)
         total, between = (moment * speakers / (speakers - 1) for moment in (total, between))
 
         within = _within(contexts, total - between, inverse_tokens, modelled)
         session = total - between - block_diagonal(within * inverse_tokens[:, None, None])
+        simple_between = self._simple_between(between, centres, modelled)
+        simple_session = _simple_session(session, within, modelled)
+        least_session = _LEAST_SESSION_VARIANCE * block_diagonal(within)
         return SpeakerFit(
-            modelled,
-            contexts.effects,
-            centres,
-            _towards(
-                self._simple_between(between, centres, modelled), between, speakers, _BETWEEN_PRIOR
-            ),
-            _towards(_simple_session(session, within, modelled), session, speakers, _SESSION_PRIOR)
-            + _LEAST_SESSION_VARIANCE * block_diagonal(within),
-            within,
-            inverse_tokens,
+            modelled=modelled,
+            context_effects=contexts.effects,
+            centres=centres,
+            between=_towards(simple_between, between, speakers, _BETWEEN_PRIOR),
+            session=_towards(simple_session, session, speakers, _SESSION_PRIOR) + least_session,
+            within=within,
+            inverse_tokens=inverse_tokens,
         )
 
     def _simple_between(
@@ -168,8 +171,8 @@ def _moments(
 
     def across_sessions(values: np.ndarray) -> np.ndarray:
         """The sum over pairs of sessions is the square of the sum, less the sum of the squares."""
-        sessions = values.sum(axis=(2, 3)) / np.sqrt(takes)[:, None, None, None]
-        return products(sessions.sum(axis=1)) - products(sessions)
+        sessions = values.sum(axis=(_SIDE, _TAKE)) / np.sqrt(takes)[:, None, None, None]
+        return products(sessions.sum(axis=_OCCASION)) - products(sessions)
 
     def mean(summed: np.ndarray, summed_weights: np.ndarray) -> np.ndarray:
         return _ratio(summed, summed_weights.repeat(width, 0).repeat(width, 1))
