@@ -627,7 +627,7 @@ class Standing(NamedTuple):
     changed: bool
     conditions: str
     noisy: bool
-    departure: np.ndarray
+    departures: np.ndarray  # (side, feature)
 
 
 def standing(pooled, side, likeness, centres, changed_limit):
@@ -636,20 +636,17 @@ def standing(pooled, side, likeness, centres, changed_limit):
     changed = np.delete(densities, own).max() - densities[own] > changed_limit
     loud = np.array([component.least_snr < 20 for component in COMPONENTS])
     noisy = changed and logsumexp(ten[loud]) - logsumexp(ten[~loud]) > np.log(10)
-    departure = np.average(pooled.means - centres, axis=0, weights=reliability(pooled.tokens))
-    return Standing(changed, COMPONENTS[ten.argmax()].name, noisy, departure)
+    departures = np.average(pooled.means - centres, axis=1, weights=reliability(pooled.tokens))
+    return Standing(changed, COMPONENTS[ten.argmax()].name, noisy, departures)
 
 
 def narrowed(lower, upper, known, questioned):
     """Apply the two rules for hard conditions, from each sample's `Standing`."""
-    first, second = known.departure, questioned.departure
-    cosine = first @ second / np.sqrt((first @ first) * (second @ second))
+    pairs = [(known.departures[i], questioned.departures[j]) for i, j in [(0, 1), (0, 0), (1, 1)]]
+    cosine = max(a @ b / np.sqrt((a @ a) * (b @ b)) for a, b in pairs)
+    look_alike = (known.noisy and questioned.noisy) or cosine > 0.5
     if known.noisy or questioned.noisy:
         lower = max(lower, -1)
-    if (
-        known.changed
-        and questioned.changed
-        and ((known.noisy and questioned.noisy) or cosine > 0.5)
-    ):
+    if known.changed and questioned.changed and look_alike:
         upper = min(upper, 1)
     return lower, upper

@@ -242,7 +242,7 @@ def test_the_bounds_of_a_case_follow_from_the_stress_trials(system, stored, case
         speech = page.reliability(known.tokens) @ page.reliability(questioned.tokens)
         length = np.abs(np.log(system.stress_speech.values / speech)).argmin()
         standings = [
-            page.standing(pooled, side, likeness, centres[side], limits[side])
+            page.standing(pooled, side, likeness, centres, limits[side])
             for side, pooled in enumerate(pooled_sides(pair, system, screen, likeness))
         ]
         changed = [own.conditions for own in standings if own.changed]
