@@ -5,37 +5,81 @@ from numba import uint64
 
 from pcdcube.kernels.jit import brief_kernel, kernel
 
+#: In blocks: how far from a token speech and pauses are looked for.
+SPEECH_REACH, PAUSE_REACH = 50, 100
+
+# A level is the mean power of 5 blocks. The noise floor is the 5th percentile of the levels, and
+# a pause stays within 3 dB of it.
+_LEVEL_BLOCKS, _FLOOR_QUANTILE, _PAUSE_RISE = 5, 0.05, 10**0.3
+# Speech is 6 dB above the floor, and at most 30 dB below the tokens.
+_SPEECH_RISE, _SPEECH_FALL = 10**0.6, 10**-3.0
+# The ceiling is a quantile of the peaks, so that a click cannot hide it.
+_CEILING_QUANTILE = 0.98
 # Peaks are held as the bits of float32. This many steps are 0.1-0.2%, which allows for dither.
 _SAME_PEAK = 2**14
 
 
 @brief_kernel
-def nearest_tokens(
-    first: np.ndarray, stop: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the token nearest to each of `count` blocks, and how many blocks away it is.
+def nearest_spans(spans: np.ndarray, seconds: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the span nearest to each of `count` blocks of `seconds`, and how many blocks away.
 
-    Token t holds the blocks from first[t] up to stop[t].
-
-    >>> token, distance = nearest_tokens(np.array([1, 6]), np.array([3, 7]), 7)
-    >>> token.tolist(), distance.tolist()
+    >>> span, distance = nearest_spans(np.array([[1.0, 3.0], [6.0, 7.0]]), 1.0, 7)
+    >>> span.tolist(), distance.tolist()
     ([0, 0, 0, 0, 0, 1, 1], [1, 0, 0, 1, 2, 1, 0])
     """
-    token, distance = np.zeros(count, np.int32), np.full(count, 2**30, np.int32)
-    for at in np.argsort(first):
-        token[first[at] : stop[at]] = at
-        distance[first[at] : stop[at]] = 0
+    span, distance = np.zeros(count, np.int32), np.full(count, 2**30, np.int32)
+    for at in np.argsort(spans[:, 0]):
+        first, stop = max(round(spans[at, 0] / seconds), 0), max(round(spans[at, 1] / seconds), 0)
+        span[first:stop], distance[first:stop] = at, 0
     for block in range(1, count):
         if distance[block - 1] + 1 < distance[block]:
-            token[block], distance[block] = token[block - 1], distance[block - 1] + 1
+            span[block], distance[block] = span[block - 1], distance[block - 1] + 1
     for block in range(count - 2, -1, -1):
         if distance[block + 1] + 1 < distance[block]:
-            token[block], distance[block] = token[block + 1], distance[block + 1] + 1
-    return token, distance
+            span[block], distance[block] = span[block + 1], distance[block + 1] + 1
+    return span, distance
+
+
+@brief_kernel
+def blocks_around(
+    spans: np.ndarray,
+    owners: np.ndarray,
+    owner: int,
+    silences: np.ndarray,
+    seconds: float,
+    count: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the blocks whose nearest token is `owner`'s, and how many blocks away it is.
+
+    Those that are out of reach, or in or beside digital silence, are left out.
+    """
+    token, distance = nearest_spans(spans, seconds, count)
+    # Shorter runs are flat tops, or the steps of a coarse quantiser.
+    long = silences[silences[:, 1] - silences[:, 0] >= seconds]
+    _, from_silence = nearest_spans(long, seconds, count)
+    is_own = (owners[token] == owner) & (distance <= PAUSE_REACH) & (from_silence > 1)
+    return np.flatnonzero(is_own), distance[is_own]
 
 
 @kernel
-def block_powers(samples: np.ndarray, blocks: np.ndarray, size: int) -> np.ndarray:
+def speech_and_pauses(
+    samples: np.ndarray, blocks: np.ndarray, distance: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """Sort the result of `blocks_around`, for blocks of `size` samples.
+
+    Return the speech, the pauses, the tokens' mean power, and the pauses' summed power.
+    """
+    powers, is_token = _block_powers(samples, blocks, size), distance == 0
+    power = powers[0]
+    token_power = power[is_token].sum() / max(is_token.sum(), 1)
+    is_pause, floor = _pauses(powers, blocks, ~is_token & (power > 0))
+    is_loud = power > max(_SPEECH_RISE * floor, _SPEECH_FALL * token_power)
+    is_speech = is_token | (is_loud & ~is_pause & (distance <= SPEECH_REACH))
+    return blocks[is_speech], blocks[is_pause], token_power, power[is_pause].sum()
+
+
+@kernel
+def _block_powers(samples: np.ndarray, blocks: np.ndarray, size: int) -> np.ndarray:
     """Return each block's variance and the mean square of its first difference, over (2, block).
 
     The first shows voicing, and the second shows fricatives that a rumble would hide.
@@ -43,7 +87,7 @@ def block_powers(samples: np.ndarray, blocks: np.ndarray, size: int) -> np.ndarr
     powers = np.empty((2, len(blocks)))
     for at, block in enumerate(blocks):
         start = block * size
-        total = squares = steps = 0.0
+        total = squares = steps = np.float64(0)
         for n in range(1, size):
             # Taken from the first sample, so that an offset costs no precision.
             value = np.float64(samples[uint64(start + n)] - samples[uint64(start)])
@@ -53,40 +97,37 @@ def block_powers(samples: np.ndarray, blocks: np.ndarray, size: int) -> np.ndarr
     return powers
 
 
-@brief_kernel
-def quiet_blocks(
-    powers: np.ndarray, blocks: np.ndarray, free: np.ndarray, width: int, low: float, rise: float
-) -> tuple[np.ndarray, float]:
+@kernel
+def _pauses(powers: np.ndarray, blocks: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, float]:
     """Return which blocks are pauses, and the noise floor of the first power (0 if it has none).
 
-    A level is the mean power of `width` adjacent `free` blocks, and the floor is the quantile
-    `low` of the levels. A block is quiet if each of its levels is within `rise` times the floor,
-    and a pause if its neighbours are quiet too.
+    Only adjacent `free` blocks make a level. A block is quiet if each of its levels is near its
+    floor, and a pause if its neighbours are quiet too.
     """
-    half = width // 2
+    half = _LEVEL_BLOCKS // 2
     has_level, levels = np.zeros(len(blocks), np.bool_), np.zeros_like(powers)
     run = 0
     for last in range(len(blocks)):
         follows = last > 0 and blocks[last] == blocks[last - 1] + 1
         run = (run + 1 if follows else 1) if free[last] else 0
-        if run >= width:
+        if run >= _LEVEL_BLOCKS:
             has_level[last - half] = True
             for kind in range(len(powers)):
-                for at in range(last + 1 - width, last + 1):
-                    levels[kind, last - half] += powers[kind, at] / width
+                for at in range(last + 1 - _LEVEL_BLOCKS, last + 1):
+                    levels[kind, last - half] += powers[kind, at] / _LEVEL_BLOCKS
     is_pause = np.zeros(len(blocks), np.bool_)
     if not has_level.any():
         return is_pause, 0.0
     is_quiet, floors = has_level.copy(), np.empty(len(powers))
     for kind in range(len(powers)):
-        floors[kind] = _quantile(levels[kind][has_level], low)
-        is_quiet &= levels[kind] <= rise * floors[kind]
+        floors[kind] = _quantile(levels[kind][has_level], _FLOOR_QUANTILE)
+        is_quiet &= levels[kind] <= _PAUSE_RISE * floors[kind]
     for at in range(1, len(blocks) - 1):
         is_pause[at] = is_quiet[at - 1] and is_quiet[at] and is_quiet[at + 1]
     return is_pause, floors[0]
 
 
-@brief_kernel
+@kernel
 def _quantile(values: np.ndarray, fraction: float) -> float:
     return np.sort(values)[round(fraction * (len(values) - 1))]
 
@@ -129,41 +170,21 @@ def note_peaks(
 
 
 @brief_kernel
-def count_at_ceiling(peaks: np.ndarray, counts: np.ndarray, high: float) -> int:
-    """Count the samples of `note_peaks` at each sign's ceiling, beyond the one that must be.
+def clipped_fraction(
+    peaks: np.ndarray, counts: np.ndarray, blocks: np.ndarray, size: float
+) -> float:
+    """Return the fraction of some blocks' samples that `note_peaks` found at either ceiling.
 
-    The ceiling is the quantile `high` of the peaks, so that a click cannot hide it.
+    One sample is at each ceiling in any sound, and is not counted.
     """
-    total = 0
+    blocks, total = blocks[blocks < len(peaks)], 0
+    if not len(blocks):
+        return 0.0
     for sign in range(2):
-        ceiling = _quantile(peaks[:, sign].astype(np.float64), high)
+        ceiling = _quantile(peaks[:, sign][blocks].astype(np.float64), _CEILING_QUANTILE)
         if ceiling > 0:
-            total += counts[:, sign][np.abs(peaks[:, sign] - ceiling) <= _SAME_PEAK].sum() - 1
-    return total
-
-
-@brief_kernel
-def windowed_frames(samples: np.ndarray, starts: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """Return frames less their means, times the window. One that overhangs an end is moved in."""
-    frames = np.empty((len(starts), len(window)), np.float32)
-    for row, wanted in enumerate(starts):
-        start = min(max(wanted, 0), len(samples) - len(window))
-        mean = np.float32(0)
-        for n in range(len(window)):
-            mean += samples[uint64(start + n)]
-        mean /= np.float32(len(window))
-        for n in range(len(window)):
-            frames[row, n] = window[n] * (samples[uint64(start + n)] - mean)
-    return frames
-
-
-@brief_kernel
-def mean_power(spectra: np.ndarray) -> np.ndarray:
-    """Return the mean squared magnitude of spectra over (frame, bin)."""
-    total = np.zeros(spectra.shape[1])
-    for row in range(len(spectra)):
-        for k in range(len(total)):
-            total[k] += (
-                np.float64(spectra[row, k].real) ** 2 + np.float64(spectra[row, k].imag) ** 2
-            )
-    return total / len(spectra)
+            total -= 1
+            for block in blocks:
+                if abs(peaks[block, sign] - ceiling) <= _SAME_PEAK:
+                    total += counts[block, sign]
+    return total / (len(blocks) * size)

@@ -207,12 +207,14 @@ def _recording_plans(
     planned = np.empty(len(tokens), PLANNED)
     for name in PLANNED.names or ():
         planned[name] = tokens[name]
+    spans = np.column_stack([tokens["start"], tokens["end"]]).astype(float)
     samples = samples_of(cells, axes)
     sessions = (tokens["speaker"] + "\n" + tokens["session"]).to_numpy(object)
     return {
         at: RecordingPlan(
             found.recordings[at],
             planned[own],
+            spans[own],
             cells[own],
             samples[own],
             sessions[own],

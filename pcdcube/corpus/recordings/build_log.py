@@ -20,7 +20,7 @@ from pcdcube.corpus.cells.axes import Axes
 from pcdcube.corpus.cells.exclusions import exclusion_table
 from pcdcube.corpus.cells.settings import Analysis
 from pcdcube.corpus.recordings.measure import Outcome
-from pcdcube.corpus.sound.quality import Totals, add_up, measures
+from pcdcube.corpus.sound.quality import Totals, add_up, measures, stacked
 from pcdcube.errors import PcdcubeError, listing
 from pcdcube.schema.dimensions import SAMPLE_DIMS
 from pcdcube.schema.fingerprints import FINGERPRINTS
@@ -59,7 +59,8 @@ def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Ax
     # Over token:
     lengths = [len(outcome.used) for outcome in outcomes]
     recordings = np.repeat([outcome.plan.recording.row for outcome in outcomes], lengths)
-    planned = np.concatenate([outcome.plan.tokens for outcome in outcomes])
+    rows = np.concatenate([outcome.plan.tokens["row"] for outcome in outcomes])
+    starts, ends = np.concatenate([outcome.plan.spans for outcome in outcomes]).T
     reasons = np.concatenate([outcome.reasons for outcome in outcomes])
     # Over (token, channel):
     cells = np.concatenate([outcome.plan.cells for outcome in outcomes])
@@ -80,13 +81,16 @@ def account(outcomes: Sequence[Outcome], faults: list[tuple[int, str]], axes: Ax
     token = np.nonzero(is_lost)[0]
     lost = {
         "recording": recordings[token],
-        **{name: planned[name][token] for name in ("row", "start", "end")},
+        "row": rows[token],
+        "start": starts[token],
+        "end": ends[token],
         **axes.labels_of(cells[is_lost]),
         "reason": np.where(reasons[token] == "", "silent: no usable frame", reasons[token]),
     }
     totals = [own for outcome in outcomes for own in outcome.totals.values()]
     samples = np.array([sample for outcome in outcomes for sample in outcome.totals])
-    return Account(read, pd.DataFrame(lost), faults, add_up(totals, samples) if totals else None)
+    quality = add_up([stacked(totals)], samples) if totals else None
+    return Account(read, pd.DataFrame(lost), faults, quality)
 
 
 def samples_of(cells: np.ndarray, axes: Axes) -> np.ndarray:

@@ -18,13 +18,12 @@ from pcdcube.corpus.sound.quality import PeakMeter, Totals, sample_totals, surro
 from pcdcube.corpus.sound.segment import find_vowels
 from pcdcube.corpus.sound.steady_frames import steady_frames
 from pcdcube.errors import PcdcubeError
+from pcdcube.kernels.frames import frame_starts, group_means, token_frames
 from pcdcube.kernels.lpcc import frame_cepstra
 from pcdcube.simulate.channels import differs_by_session, through_channel
 
 #: One planned token. `place` and `expected` locate one that has no times in its read list.
-PLANNED = np.dtype(
-    [("row", "i4"), ("start", "f8"), ("end", "f8"), ("place", "i4"), ("expected", "i4")]
-)
+PLANNED = np.dtype([("row", "i4"), ("place", "i4"), ("expected", "i4")])
 
 # Frames that are analysed at once.
 _GROUP_FRAMES = 20_000
@@ -35,6 +34,8 @@ class RecordingPlan(NamedTuple):
 
     recording: Recording
     tokens: np.ndarray
+    #: Each token's start and end in seconds, over (token, 2); NaN until it is found.
+    spans: np.ndarray
     cells: np.ndarray
     #: The flat index of each cell's sample.
     samples: np.ndarray
@@ -109,43 +110,40 @@ class TokenAnalyser:
 
     def _recording(self, plan: RecordingPlan) -> tuple[Outcome, np.ndarray]:
         rate = self.analysis.sample_rate
-        planned = np.column_stack([plan.tokens["start"], plan.tokens["end"]])
-        peaks = PeakMeter(planned, rate, plan.duration)
+        peaks = PeakMeter(plan.spans, rate, plan.duration)
         audio = read_audio(Path(plan.recording.path), rate, plan.recording.track, peaks.add)
         if plan.recording.has_changed():
             raise PcdcubeError(
                 f"{plan.recording.path} has changed since it was checked. Try again."
             )
-        spans = self._spans(plan, audio)
-        plan = plan._replace(tokens=plan.tokens.copy())
-        plan.tokens["start"], plan.tokens["end"] = spans.T
-        reasons = duration_faults(plan.tokens["start"], plan.tokens["end"], self.analysis)
-        first, stop = np.minimum(np.round(spans * rate), len(audio.samples)).astype(np.int64).T
-        counts = (stop - first - self.analysis.frame_samples) // self.analysis.step_samples + 1
-        counts = np.where(reasons == "", np.maximum(counts, 0), 0)
+        plan, reasons = self._located(plan, audio)
+        frame, step = self.analysis.frame_samples, self.analysis.step_samples
+        first, counts = token_frames(plan.spans, rate, len(audio.samples), frame, step)
+        counts[reasons != ""] = 0
+        # The recorded sample of each token; and for each such sample, one of its tokens.
+        owners = plan.samples[:, 0].copy()
+        leaders = {owner: token for token, owner in enumerate(owners.tolist())}
+        parts = {owner: surroundings(audio, rate, plan.spans, owners, owner) for owner in leaders}
+
         cepstra, used = self._blank(*plan.cells.shape), np.zeros(plan.cells.shape, np.int32)
-        parts = surroundings(spans, plan.samples[:, 0], audio.silences, len(audio.samples), rate)
         totals = {}
         for channel, samples, is_heard in self._channels(audio, plan.sessions):
-            for part in (part for part in parts if is_heard[part.token]):
-                if own := sample_totals(samples, rate, part, peaks, self._cepstra_around):
-                    totals[plan.samples[part.token, channel]] = own
-            heard = np.where(is_heard, counts, 0)
+            for owner, token in leaders.items():
+                if not is_heard[token]:
+                    continue
+                if own := sample_totals(samples, rate, parts[owner], peaks, self._mean_cepstrum):
+                    totals[plan.samples[token, channel]] = own
+            heard = counts * is_heard
             for group in _groups(heard):
-                frames, owners = self._frames(samples, audio.silences, first[group], heard[group])
-                self._summarise(frames, owners, cepstra[group, channel], used[group, channel])
-        dropped = (counts[:, None] - used).astype(np.int32)
-        prints = self._fingerprints(audio, spans, plan.samples)
-        return Outcome(plan, audio.content_hash, reasons, used, dropped, totals, prints), cepstra
-
-    def _fingerprints(self, audio: Audio, spans: np.ndarray, samples: np.ndarray) -> dict[int, str]:
-        """Fingerprint each sample's part as recorded. Its simulated channels share the result."""
+                frames, tokens = self._frames(samples, audio.silences, first[group], heard[group])
+                self._summarise(frames, tokens, cepstra[group, channel], used[group, channel])
         prints: dict[int, str] = {}
-        for recorded in set(samples[:, 0].tolist()):
-            own = samples[:, 0] == recorded
-            text = fingerprint(audio.samples, self.analysis.sample_rate, spans[own])
-            prints |= dict.fromkeys(samples[own][0].tolist(), text)
-        return prints
+        for owner, token in leaders.items():
+            # A sample's simulated channels share the fingerprint of its part as recorded.
+            text = fingerprint(audio.samples, rate, plan.spans[owners == owner])
+            prints |= dict.fromkeys(plan.samples[token].tolist(), text)
+        dropped = (counts[:, None] - used).astype(np.int32)
+        return Outcome(plan, audio.content_hash, reasons, used, dropped, totals, prints), cepstra
 
     def _channels(
         self, audio: Audio, sessions: np.ndarray
@@ -165,48 +163,49 @@ class TokenAnalyser:
                 samples = through_channel(name, audio.samples, rate, seed, f"{self.seed} {session}")
                 yield channel, samples, sessions == session
 
-    def _spans(self, plan: RecordingPlan, audio: Audio) -> np.ndarray:
-        """Return each token's start and end, finding the vowels of a row that has no times."""
-        spans = np.column_stack([plan.tokens["start"], plan.tokens["end"]])
-        if (untimed := np.isnan(spans[:, 0])).any():
+    def _located(self, plan: RecordingPlan, audio: Audio) -> tuple[RecordingPlan, np.ndarray]:
+        """Find the vowels of rows that have no times. Give the reason to exclude each token."""
+        # The tokens that came with times have passed these limits already.
+        reasons = np.full(len(plan.spans), "", object)
+        if (untimed := np.isnan(plan.spans[:, 0])).any():
             found = find_vowels(audio.samples, self.analysis.sample_rate)
             if other := set(plan.tokens["expected"][untimed]) - {len(found)}:
                 raise PcdcubeError(
                     f"found {len(found)} vowels in {plan.recording.path}, but the row lists "
                     f"{other.pop()}. Correct the list, or mark the vowels in a label file."
                 )
-            spans[untimed] = found[plan.tokens["place"][untimed]]
+            plan = plan._replace(spans=plan.spans.copy())
+            plan.spans[untimed] = found[plan.tokens["place"][untimed]]
+            reasons = duration_faults(plan.spans[:, 0], plan.spans[:, 1], self.analysis)
         # A damaged file may hold less than its header says.
         duration = len(audio.samples) / self.analysis.sample_rate
-        if (last := spans.max()) > duration + MAX_OVERRUN:
+        if (last := plan.spans.max()) > duration + MAX_OVERRUN:
             raise PcdcubeError(
                 f"a token ends at {overrun_cause(last, duration, plan.recording.path)}"
             )
-        return spans
+        return plan, reasons
 
     def _frames(
         self, samples: np.ndarray, silences: np.ndarray, first: np.ndarray, counts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the cepstra of the usable frames, and the token that each belongs to."""
+        """Return the cepstra of the frames, NaN if unusable, and the token that each lies in."""
         analysis = self.analysis
-        owners = np.arange(len(counts)).repeat(counts)
-        within = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-        starts = first[owners] + within * analysis.step_samples
+        starts, tokens = frame_starts(first, counts, analysis.step_samples)
         frames = self._cepstra(samples, starts)
-        usable = np.isfinite(frames[:, -1])
         if len(silences):
             # Resampling and codecs turn digital silence into faint noise, which would be analysed.
             begins, ends = np.round(silences * analysis.sample_rate).T
             latest = np.searchsorted(begins, starts, "right") - 1
-            usable &= (latest < 0) | (starts + analysis.frame_samples > ends[latest])
-        return (frames, owners) if usable.all() else (frames[usable], owners[usable])
+            frames[(latest >= 0) & (starts + analysis.frame_samples <= ends[latest])] = np.nan
+        return frames, tokens
 
-    def _cepstra_around(self, samples: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        """Return the cepstra of the usable frames that are centred on these samples."""
+    def _mean_cepstrum(self, samples: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, int]:
+        """Return the mean cepstrum of the usable frames centred on these samples, and how many."""
         length = self.analysis.frame_samples
         starts = centres - length // 2
-        frames = self._cepstra(samples, starts[(starts >= 0) & (starts + length <= len(samples))])
-        return frames[np.isfinite(frames[:, -1])]
+        frames = self._cepstra(samples, starts[(starts >= 0) & (starts <= len(samples) - length)])
+        means, usable = group_means(frames, np.zeros(len(frames), np.int64), 1)
+        return means[0], usable[0]
 
     def _cepstra(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
         analysis = self.analysis
@@ -217,17 +216,16 @@ class TokenAnalyser:
         return np.hamming(self.analysis.frame_samples)
 
     def _summarise(
-        self, frames: np.ndarray, owners: np.ndarray, cepstra: np.ndarray, used: np.ndarray
+        self, frames: np.ndarray, tokens: np.ndarray, cepstra: np.ndarray, used: np.ndarray
     ) -> None:
-        """Fill in the `cepstra` and the count of `used` frames of each token that owns frames."""
-        counts = np.bincount(owners, minlength=len(used))
-        filled = np.flatnonzero(counts)
-        used[filled] = counts[filled]
-        offsets = (np.cumsum(counts) - counts)[filled]
-        cepstra[filled, 0] = np.add.reduceat(frames, offsets) / used[filled, None]
+        """Add to the `cepstra` and the count of `used` frames of each token with usable frames."""
+        means, counts = group_means(frames, tokens, len(used))
+        cepstra[:, 0] += means
+        used += counts
         if self.candidates:
-            for token, offset in zip(filled, offsets, strict=True):
-                own = frames[offset : offset + used[token]]
+            usable, stops = frames[np.isfinite(frames[:, -1])], np.cumsum(counts)
+            for token in np.flatnonzero(counts):
+                own = usable[stops[token] - counts[token] : stops[token]]
                 cepstra[token, 1:] = own[steady_frames(own, CANDIDATES)]
 
 

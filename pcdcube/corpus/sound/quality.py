@@ -5,35 +5,31 @@ pause or neither. A recording gives `Totals` that add up over a sample's recordi
 measures come from their sums. docs/corpus.md defines them.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.fft import rfft
 
+from pcdcube.corpus.sound.audio import Audio
 from pcdcube.corpus.sound.band_edges import band_edges
 from pcdcube.kernels.activity import (
-    block_powers,
-    count_at_ceiling,
-    mean_power,
-    nearest_tokens,
+    SPEECH_REACH,
+    blocks_around,
+    clipped_fraction,
+    nearest_spans,
     note_peaks,
-    quiet_blocks,
-    windowed_frames,
+    speech_and_pauses,
 )
+from pcdcube.kernels.frames import mean_power, windowed_frames
 
-#: In seconds: a block, and how far from a token speech and pauses are looked for.
-BLOCK, SPEECH_REACH, PAUSE_REACH = 0.02, 1.0, 2.0
+#: In seconds. The kernels count their reaches in blocks.
+BLOCK = 0.02
 #: With fewer seconds of pause, a sample's noise is unknown.
 LEAST_PAUSE = 0.1
 
-# A level is the mean power of 5 blocks. The noise floor is the 5th percentile of the levels, and
-# a pause stays within 3 dB of it.
-_LEVEL_BLOCKS, _FLOOR_QUANTILE, _PAUSE_RISE = 5, 0.05, 10**0.3
-# Speech is 6 dB above the floor, and at most 30 dB below the tokens.
-_SPEECH_RISE, _SPEECH_FALL = 10**0.6, 10**-3.0
-_CEILING_QUANTILE = 0.98
 # A mean spectrum or cepstrum takes at most this many frames of a recording, evenly spread.
 _MOST_FRAMES = 256
 # A spectrum's frame is two blocks long, which gives a bin every 25 Hz.
@@ -41,15 +37,16 @@ _SPECTRUM_BLOCKS = 2
 
 
 class Totals(NamedTuple):
-    """Sums over blocks, with a row for each sample."""
+    """Sums over one sample's blocks; or, from `add_up`, over many samples' with a row for each."""
 
-    speech_blocks: np.ndarray
-    pause_blocks: np.ndarray
-    clipped_blocks: np.ndarray
-    noise_power: np.ndarray
+    speech_blocks: Any
+    pause_blocks: Any
+    clipped_blocks: Any
+    noise_power: Any
     #: The tokens' mean power once for each pause block, so that recordings may differ in gain.
-    token_power: np.ndarray
-    pause_frames: np.ndarray
+    token_power: Any
+    #: The pause blocks that `pause_cepstrum` stands for: none if no frame of them was usable.
+    pause_frames: Any
     pause_cepstrum: np.ndarray
     speech_spectrum: np.ndarray
     #: The pauses' mean spectrum once for each speech block.
@@ -73,8 +70,8 @@ class PeakMeter:
         if np.isnan(spans).any():
             self._wanted = np.ones(count, bool)
         else:
-            _, distance = _nearest(spans, self._seconds, count)
-            self._wanted = distance <= round(SPEECH_REACH / BLOCK)
+            _, distance = nearest_spans(spans, self._seconds, count)
+            self._wanted = distance <= SPEECH_REACH
         self._peaks, self._counts = np.zeros((2, count, 2), np.int32)
         self._read, self._size = 0, 1.0
 
@@ -86,43 +83,24 @@ class PeakMeter:
 
     def clipped(self, blocks: np.ndarray) -> float:
         """Return the fraction of these blocks' samples that are clipped."""
-        blocks = blocks[blocks < len(self._peaks)]
-        if not len(blocks):
-            return 0.0
-        count = count_at_ceiling(self._peaks[blocks], self._counts[blocks], _CEILING_QUANTILE)
-        return count / (len(blocks) * self._size)
+        return clipped_fraction(self._peaks, self._counts, blocks, self._size)
 
 
 class Surroundings(NamedTuple):
     """The blocks around one sample's tokens, less digital silence."""
 
-    #: One of the sample's tokens.
-    token: int
     blocks: np.ndarray
     #: From each block to the nearest token, in blocks.
     distance: np.ndarray
 
 
 def surroundings(
-    spans: np.ndarray, owners: np.ndarray, silences: np.ndarray, length: int, sample_rate: int
-) -> list[Surroundings]:
-    """Share out a recording of `length` samples among the `owners` of its tokens."""
-    seconds = block_size(sample_rate) / sample_rate
-    token, distance = _nearest(spans, seconds, length // block_size(sample_rate))
-    is_near = distance <= round(PAUSE_REACH / BLOCK)
-    if len(silences):
-        # Shorter runs are flat tops, or the steps of a coarse quantiser.
-        long = silences[silences[:, 1] - silences[:, 0] >= BLOCK]
-        is_near &= _nearest(long, seconds, len(token))[1] > 1
-    near = np.flatnonzero(is_near)
-    near_owners = owners[token[near]]
-    shares = (near[near_owners == owner] for owner in set(owners.tolist()))
-    return [Surroundings(token[own[0]], own, distance[own]) for own in shares if len(own)]
-
-
-def _nearest(spans: np.ndarray, seconds: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-    first, stop = np.rint(spans.T / seconds).astype(np.int64, order="C")
-    return nearest_tokens(np.maximum(first, 0), np.maximum(stop, 0), count)
+    audio: Audio, sample_rate: int, spans: np.ndarray, owners: np.ndarray, owner: int
+) -> Surroundings:
+    """Return one owner's share of a recording. `owners` has a number for each token."""
+    size = block_size(sample_rate)
+    seconds, count = size / sample_rate, len(audio.samples) // size
+    return Surroundings(*blocks_around(spans, owners, owner, audio.silences, seconds, count))
 
 
 def sample_totals(
@@ -130,43 +108,36 @@ def sample_totals(
     sample_rate: int,
     around: Surroundings,
     peaks: PeakMeter,
-    cepstra: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    mean_cepstrum: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, int]],
 ) -> Totals | None:
     """Sum up one sample's part of a recording; None if its tokens hold no sound.
 
-    `cepstra(samples, centres)` analyses the frames around these samples, and keeps the usable.
+    `mean_cepstrum(samples, centres)` averages the usable frames around these, and counts them.
     """
-    size, is_token = block_size(sample_rate), around.distance == 0
-    powers = block_powers(samples, around.blocks, size)
-    power = powers[0]
-    if not (token_energy := power[is_token].sum()) > 0:
-        return None
-    token_power = token_energy / np.count_nonzero(is_token)
-    is_free = ~is_token & (power > 0)
-    is_pause, floor = quiet_blocks(
-        powers, around.blocks, is_free, _LEVEL_BLOCKS, _FLOOR_QUANTILE, _PAUSE_RISE
+    size = block_size(sample_rate)
+    speech, pauses, token_power, noise_power = speech_and_pauses(
+        samples, around.blocks, around.distance, size
     )
-    is_loud = power > max(_SPEECH_RISE * floor, _SPEECH_FALL * token_power)
-    is_speech = is_token | (is_loud & ~is_pause & (around.distance <= round(SPEECH_REACH / BLOCK)))
-    speech, pauses = around.blocks[is_speech], around.blocks[is_pause]
-    frames = cepstra(samples, _spread(pauses, 1) * size + size // 2)
-    pause_frames = len(pauses) if len(frames) else 0
-    sums = {
-        "speech_blocks": len(speech),
-        "pause_blocks": len(pauses),
-        "clipped_blocks": peaks.clipped(speech) * len(speech),
-        "noise_power": power[is_pause].sum(),
-        "token_power": token_power * len(pauses),
-        "pause_frames": pause_frames,
-        "pause_cepstrum": frames.sum(axis=0) * (pause_frames / max(len(frames), 1)),
-        "speech_spectrum": _mean_spectrum(samples, speech, size) * len(speech),
-        "noise_spectrum": _mean_spectrum(samples, pauses, size) * len(speech),
-    }
-    return Totals(**{name: np.asarray(value)[None] for name, value in sums.items()})
+    if not token_power > 0:
+        return None
+    cepstrum, usable = mean_cepstrum(samples, _spread(pauses, 1) * size + size // 2)
+    pause_frames = len(pauses) if usable else 0
+    speech_spectrum, noise_spectrum = _mean_spectra(samples, speech, pauses, size)
+    return Totals(
+        speech_blocks=len(speech),
+        pause_blocks=len(pauses),
+        clipped_blocks=peaks.clipped(speech) * len(speech),
+        noise_power=noise_power,
+        token_power=token_power * len(pauses),
+        pause_frames=pause_frames,
+        pause_cepstrum=cepstrum * pause_frames,
+        speech_spectrum=speech_spectrum * len(speech),
+        noise_spectrum=noise_spectrum * len(speech),
+    )
 
 
 def _spread(blocks: np.ndarray, least_step: int) -> np.ndarray:
-    return blocks[:: max(least_step, -(-len(blocks) // _MOST_FRAMES))]
+    return blocks[:: max(least_step, math.ceil(len(blocks) / _MOST_FRAMES))]
 
 
 @cache
@@ -174,14 +145,22 @@ def _window(length: int) -> np.ndarray:
     return np.hanning(length).astype(np.float32)
 
 
-def _mean_spectrum(samples: np.ndarray, blocks: np.ndarray, size: int) -> np.ndarray:
-    """Return the mean power spectrum of Hann frames centred on blocks; zeros if there are none."""
+def _mean_spectra(
+    samples: np.ndarray, speech: np.ndarray, pauses: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean power spectra of Hann frames centred on either blocks; zeros for none."""
     length = _SPECTRUM_BLOCKS * size
-    if not len(blocks) or len(samples) < length:
-        return np.zeros(length // 2 + 1)
-    starts = _spread(blocks, _SPECTRUM_BLOCKS) * size - (length - size) // 2
+    if len(samples) < length:
+        return np.zeros(length // 2 + 1), np.zeros(length // 2 + 1)
+    speech, pauses = _spread(speech, _SPECTRUM_BLOCKS), _spread(pauses, _SPECTRUM_BLOCKS)
+    starts = np.concatenate([speech, pauses]) * size - (length - size) // 2
     spectra = rfft(windowed_frames(samples, starts, _window(length)))
-    return mean_power(spectra)
+    return mean_power(spectra[: len(speech)]), mean_power(spectra[len(speech) :])
+
+
+def stacked(parts: Sequence[Totals]) -> Totals:
+    """Give each of some single samples' totals a row."""
+    return Totals._make(np.array(field) for field in zip(*parts, strict=True))
 
 
 def add_up(parts: Sequence[Totals], samples: np.ndarray) -> tuple[np.ndarray, Totals]:

@@ -1,7 +1,7 @@
 """Copies in tables of cepstra, found because their cells agree better than two utterances do.
 
 A token's accidents survive a codec and new label times, but are not spoken twice. The settings
-were chosen on half of AN4's men, with simulated channels.
+were chosen on half of AN4's men, with simulated channels; _LEAST_LOG_LR on all of them.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from pcdcube.bands import band_matrices
 from pcdcube.evidence.copies.takes import Takes
 
 # A copy needs this natural-log LR, and one that so few of the reference's true pairs would reach.
-_LEAST_LOG_LR = 10.0
+_LEAST_LOG_LR = 15.0
 _FALSE_ALARMS = 0.001
 
 # Cells are compared along the directions that hold this share of their energy in this band, where

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from pcdcube.kernels.fingerprints import SHORTEST, matching_stretches
+from pcdcube.kernels.stretches import SHORTEST, matching_stretches
 from pcdcube.schema.dimensions import SAMPLE_DIMS
 from pcdcube.schema.fingerprints import FINGERPRINTS, fingerprint_words
 from pcdcube.schema.samples import entries_of, sample_coord
@@ -26,8 +26,6 @@ class _Limit(NamedTuple):
 # Chosen on half of AN4's speakers and on synthetic read lists, which repeat far more closely.
 _LIMITS = (_Limit(19, 130, 10), _Limit(25, 480, 15))
 _USUAL_PAIRS = 400**2
-# Two speakers of a dialogue share a recording, but not the frames inside their tokens.
-_LEAST_LABELLED = 4
 
 
 def sound_of(cube: xr.Dataset) -> np.ndarray:
@@ -46,10 +44,13 @@ def has_sound(cube: xr.Dataset) -> bool:
 
 
 def share_sound(sound: np.ndarray, longer: np.ndarray) -> bool:
-    """Tell whether two results of `sound_of` hold a stretch in common."""
+    """Tell whether two results of `sound_of` hold a stretch in common, with a token of either."""
     owners, other_owners = np.zeros(len(sound), np.int32), np.ones(len(longer), np.int32)
     limits = _limits(sound, longer)
-    return len(matching_stretches(sound, owners, longer, other_owners, limits)) > 0
+    return (
+        len(matching_stretches(sound, owners, longer, other_owners, limits, on_both_sides=False))
+        > 0
+    )
 
 
 def sessions_sharing_sound(cube: xr.Dataset) -> np.ndarray:
@@ -62,7 +63,8 @@ def sessions_sharing_sound(cube: xr.Dataset) -> np.ndarray:
     words = np.concatenate(sounds)
     owners = np.arange(len(sounds), dtype=np.int32).repeat([len(own) for own in sounds])
     limits = _limits(words, words)
-    return matching_stretches(words, owners, words, owners, limits, _LEAST_LABELLED)
+    # Two speakers of a dialogue share a recording, but not the frames inside their tokens.
+    return matching_stretches(words, owners, words, owners, limits, on_both_sides=True)
 
 
 def _by_sample(cube: xr.Dataset, texts: xr.DataArray) -> np.ndarray:

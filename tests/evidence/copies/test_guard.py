@@ -1,6 +1,7 @@
 """Shared audio is found, and two readings of one list are not taken for it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 import xarray as xr
@@ -136,6 +137,68 @@ def test_the_two_speakers_of_a_dialogue_are_not_copies(built, readings):
         cube[FINGERPRINTS].values[speaker] = text(np.concatenate(readings), [span])
         cube[FINGERPRINTS].values[speaker, 1] = text(np.zeros(RATE))
     assert copied_speakers(cube) == []
+
+
+def rebuilt(manifest, folder, edit):
+    """Build the first four speakers, after `edit(samples, rows)` has changed each recording."""
+    table = pd.read_csv(manifest).query("speaker in ['s1', 's2', 's3', 's4']")
+    parts = []
+    for number, (file, rows) in enumerate(table.groupby("file")):
+        samples, rows = edit(soundfile.read(manifest.parent / file)[0], rows)
+        soundfile.write(folder / f"{number}.wav", samples, RATE, "FLOAT")
+        parts.append(rows.assign(file=f"{number}.wav"))
+    pd.concat(parts).to_csv(folder / "manifest.csv", index=False)
+    return pc.build(folder / "manifest.csv", sample_rate=RATE).compute()
+
+
+def later(rows, seconds):
+    return rows.assign(start=rows["start"] + seconds, end=rows["end"] + seconds)
+
+
+def reading(manifest, speaker):
+    rows = pd.read_csv(manifest).query(f"file == 'audio/{speaker}_1_1.wav'")
+    return soundfile.read(manifest.parent / rows["file"].iloc[0])[0], rows
+
+
+@pytest.mark.parametrize("place", ["before", "among", "after"])
+def test_a_prompt_outside_the_tokens_may_be_shared(manifest, tmp_path, place):
+    prompt = reading(manifest, "s8")[0][: 3 * RATE]
+
+    def prompted(samples, rows):
+        """The prompt touches a token, so that the next vowels of all readings are aligned."""
+        starts = rows["start"].to_numpy()
+        at = {"before": starts[0], "among": starts[2], "after": rows["end"].max()}[place]
+        moved = later(rows, 3.0 * (starts >= at))
+        return np.insert(samples, round(at * RATE), prompt), moved
+
+    cube = rebuilt(manifest, tmp_path, prompted)
+    assert copied_speakers(cube) == []
+    reference = ReferenceAudio.of(cube.isel(speaker=slice(1, None)))
+    assert shared_audio(sample(cube, 0), sample(cube, 0, session=1), reference) is None
+    assert not reference.holds(sample(cube, 0))
+
+
+def test_a_copy_is_found_if_only_one_side_has_tokens_in_it(readings):
+    first, second = readings
+    copy = fingerprint_words(text(np.r_[second, first], [(0, 1)]))
+    assert share_sound(copy, sound(first)) and share_sound(sound(first), copy)
+
+
+@pytest.mark.parametrize("layout", ["in turn", "two tracks in turn", "two tracks at once"])
+def test_a_corpus_of_conversations_holds_no_copies(manifest, tmp_path, layout):
+    (first, ours), (second, theirs) = reading(manifest, "s1"), reading(manifest, "s2")
+    delay = 0 if layout == "two tracks at once" else len(first)
+    voices = np.zeros((len(first) + len(second), 2))
+    voices[: len(first), 0], voices[delay : delay + len(second), 1] = first, second
+    crosstalk = 10 ** (-25 / 20)
+    mixing = np.ones((2, 1)) if layout == "in turn" else np.array([[1, crosstalk], [crosstalk, 1]])
+    soundfile.write(tmp_path / "call.wav", voices @ mixing, RATE, "FLOAT")
+    rows = pd.concat(
+        [ours.assign(track=1), later(theirs, delay / RATE).assign(track=len(mixing.T))]
+    )
+    rows.assign(file="call.wav").to_csv(tmp_path / "manifest.csv", index=False)
+    cube = pc.build(tmp_path / "manifest.csv", sample_rate=RATE).compute()
+    assert cube.sizes["speaker"] == 2 and copied_speakers(cube) == []
 
 
 def test_a_table_through_another_channel_is_a_copy_but_another_session_is_not(table):
