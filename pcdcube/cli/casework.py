@@ -48,7 +48,7 @@ def validate(
     bands
         The bands to fuse, written as for evaluate; the full band by default.
     search
-        Keep only this many of the bands for each vowel, chosen on training speakers.
+        Keep only this many of the bands for each score, chosen on training speakers.
     """
     from pcdcube.evidence.case.record import system_record
     from pcdcube.store.targets import check_output
@@ -104,10 +104,19 @@ def compare(
     questioned_track
         The same for the questioned recording.
     """
+    from pcdcube.evidence.case.wording import trial_set
+
     tracks = {"known_track": known_track, "questioned_track": questioned_track}
     with computing(where):
         case = pc.compare(system, known, questioned, tier=tier, **tracks)
     files = pc.write_case(case, folder, overwrite=overwrite, inputs=[system, known, questioned])
     record = pc.case_record(case)
-    brief = {name: record[name] for name in ("log10_lr", "statement", "flags")}
+    brief = {
+        "log10_lr": record["log10_lr"],
+        "bounds": f"{case.log10_lr_lower:.2f} to {case.log10_lr_upper:.2f}",
+        "statement": record["statement"],
+        "validation": f"Cllr {case.cllr:.2f} ({case.cllr_low:.2f} to {case.cllr_high:.2f}) "
+        + trial_set(case.attrs),
+        "flags": record["flags"],
+    }
     print_summary((record if as_json else brief) | files._asdict(), as_json=as_json)

@@ -54,7 +54,7 @@ def _lines(name: str, value: Any) -> list[str]:
     elif isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
         inner = _table(value)
     elif isinstance(value, list) and any(
-        isinstance(item, str) and len(item) > 40 for item in value
+        isinstance(item, str) and (len(item) > 40 or ", " in item) for item in value
     ):
         inner = [f"- {_word(item)}" for item in value]
     else:

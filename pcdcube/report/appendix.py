@@ -23,7 +23,10 @@ _SAID_ABOVE = (
     "same_speaker_proposition",
     "different_speaker_proposition",
     "reference_population",
+    "stress_condition",
+    "stress_length",
 )
+_FOR_PROGRAMS = ("kind", "format_version", "model_sizes")
 _PROVENANCE = {
     "command": "Made by",
     "history": "Earlier steps",
@@ -78,7 +81,7 @@ def _settings(sources: Sequence[Source]) -> Section:
     holders: dict[tuple[str, str], list[str]] = {}
     for source in sources:
         for name, value in plain_attrs(source.result.attrs).items():
-            if name not in ("kind", "format_version", *_PROVENANCE, *_SAID_ABOVE):
+            if name not in (*_FOR_PROGRAMS, *_PROVENANCE, *_SAID_ABOVE):
                 text = f"{_text(value)} {_UNITS.get(name, '')}".strip()
                 holders.setdefault((name, text), []).append(source.name)
     rows = [

@@ -38,6 +38,7 @@ def info(store: PathLike | xr.Dataset | xr.DataArray) -> dict[str, Any]:
         result = result.to_dataset(promote_attrs=True)
     attrs = dict(result.attrs)
     kind = attrs.pop("kind", None)
+    attrs.pop("model_sizes", None)  # it repeats the dimensions
     result = as_cube(result) if kind == "cube" else result
     provenance = {name: attrs.pop(name) for name in _PROVENANCE if name in attrs}
     described = {

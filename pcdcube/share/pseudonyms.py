@@ -27,7 +27,14 @@ GROUP_FACTS = ("sex", "gender", "age")
 
 _KEPT_COLUMNS = (*CELL_DIMS, "reason", "track", "content_hash", "file_sha256")
 # Any likeness to a name in these is chance, and renaming would spoil them.
-_UNCHANGED_TEXT = ("vowel", "context", "band", "reference_hashes", *SAMPLE_VARIABLES)
+_UNCHANGED_TEXT = (
+    *("vowel", "context", "band", "feature_kind", "side", "flag", "reference_hashes"),
+    *("quality_measure", "stress_condition", "stress_length", *SAMPLE_VARIABLES),
+)
+_UNCHANGED_ATTRS = (
+    *("kind", "model", "features", "model_sizes", "stress_condition", "stress_length"),
+    *(DECLARED, *SETTINGS),
+)
 _FILE_NAME = re.compile(r"\w\.[A-Za-z][A-Za-z0-9]{1,7}\b")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -75,7 +82,7 @@ def pseudonymise(result: xr.Dataset, names: Mapping[str, str]) -> tuple[xr.Datas
             continue
         if _FILE_NAME.search(str(value)):
             left_out.append(name)
-        elif name in ("kind", DECLARED, *SETTINGS):
+        elif name in _UNCHANGED_ATTRS:
             renamed.attrs[name] = value
         else:
             renamed.attrs[name] = json_value(value, renamer.attribute)

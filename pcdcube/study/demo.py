@@ -76,7 +76,7 @@ def _case(system: xr.Dataset) -> xr.Dataset:
     """Compare two sessions of a speaker whom the system has never met."""
     with TemporaryDirectory() as scratch:
         cube = (
-            _cube(simulate_corpus(scratch, speakers=1, repeats=1, seed=1)).compute().drop_encoding()
+            _cube(simulate_corpus(scratch, speakers=1, repeats=1, seed=2)).compute().drop_encoding()
         )
     samples = (
         select(cube, side).assign_coords(speaker=label_array([name]))

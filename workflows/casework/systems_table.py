@@ -17,11 +17,12 @@ def table(cube: str, /, *, known: str, matched: str, mismatched: str) -> None:
         "Gamma, full band": {"model": "gamma"},
         "Gamma, telephone band": {"model": "gamma", "bands": "telephone"},
         "Gamma, three formant bands (2018)": {"model": "gamma", "bands": three_bands},
-        "Two-covariance, formants": {"features": "formants"},
-        "Two-covariance, three formant bands": {"bands": three_bands},
-        "Two-covariance, telephone band": {"bands": "telephone"},
         "MVKD, full band": {"model": "mvkd"},
-        "Two-covariance, full band (default)": {},
+        "Two-covariance, formants": {"model": "two-covariance", "features": "formants"},
+        "Two-covariance, three formant bands": {"model": "two-covariance", "bands": three_bands},
+        "Two-covariance, telephone band": {"model": "two-covariance", "bands": "telephone"},
+        "Two-covariance, full band": {"model": "two-covariance"},
+        "Joint, full band (default)": {},
     }
     print("| System | Matched Cllr | Matched EER | Mismatched Cllr | Mismatched EER |")
     print("|---|---|---|---|---|")

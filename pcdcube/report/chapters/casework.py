@@ -17,6 +17,8 @@ from pcdcube.report.sections import Section, Table
 from pcdcube.report.sources import Source
 from pcdcube.report.wording import number, percent, ratio
 
+#: How the names start of what is read from a system beside its main figures.
+_SMALL_RESULTS = ("speaker_", "stress_cllr", "pause_cllr")
 _BOUNDS = " Grey areas lie beyond the bounds, to which a reported LR is held."
 _CASE_BOUNDS = " Grey areas lie beyond the bounds of this case."
 _DET = (
@@ -34,13 +36,13 @@ _PAV = (
 _MEASURES = {
     "net_speech": "Speech (s)",
     "snr": "SNR (dB)",
-    "band_low": "From (Hz)",
-    "band_high": "To (Hz)",
+    "band_low": "Band from (Hz)",
+    "band_high": "Band to (Hz)",
     "clipping": "Fraction clipped",
 }
 _STRESS = (
-    "Cllr with the questioned samples cut short, and in simulated conditions. A case is shown, and "
-    "bounded by, the trials that are most like it."
+    "Cllr with the questioned samples cut short (columns), and in simulated conditions (rows). A "
+    "case takes its figures and its bounds from the trials that are most like it."
 )
 _SPEAKERS = (
     "Each speaker's mean log10 LR against their own other recording and against other speakers, "
@@ -51,7 +53,8 @@ _SPEAKERS = (
 def system(source: Source) -> Section:
     """Say how a system did on speakers that it had not seen."""
     result = source.result
-    result = result.assign(result[list(VALIDATION_FIGURES)].compute().data_vars)
+    shown = [name for name in result.data_vars if str(name).startswith(_SMALL_RESULTS)]
+    result = result.assign(result[[*VALIDATION_FIGURES, *shown]].compute().data_vars)
     trials = thinned(result.log10_lr).compute()
     drawn = [(plots.det, _DET), (plots.ece, _ECE), (plots.pav, _PAV)]
     return Section(
@@ -97,7 +100,8 @@ def case(source: Source) -> list[Section]:
     )
     shares = (
         "What each vowel and band adds to the reported log10 LR. The bars sum to it: where it is "
-        "held at a bound, all are scaled down alike. A vowel that a sample lacks adds nothing."
+        "held at a bound, all are scaled down alike. A vowel that one sample lacks adds "
+        "nothing of its own, but can tell of the other sample's recording conditions."
     )
     outcome = Section(
         "Result",
@@ -114,7 +118,7 @@ def case(source: Source) -> list[Section]:
     population = Section("Reference population", findings=[attrs["reference_population"]])
     validation = Section(
         "Validation",
-        findings=[*_validation_findings(result), *_case_trials(result), _place(result)],
+        findings=[*_case_trials(result), *_validation_findings(result), _place(result)],
         text=[wording.CLLR],
         plots=[panels.single(partial(plots.tippett, result), wording.TIPPETT + _CASE_BOUNDS)],
         tables=[_validation_table(result, {})],
@@ -137,8 +141,8 @@ def _bounding(case: xr.Dataset) -> list[str]:
         )
     return [
         reported,
-        f"The bounds for this case are {_bounds(case)}: those that the validation supports "
-        "for samples of this length and in such conditions.",
+        f"The bounds for this case are {_bounds(case)}. They allow for the number of reference "
+        "speakers, and for the samples' length and conditions.",
     ]
 
 
@@ -146,7 +150,7 @@ def _place(case: xr.Dataset) -> str:
     return (
         f"Before bounding, {percent(case.same_above)} of the same-speaker trials and "
         f"{percent(case.different_above)} of the different-speaker trials gave a higher LR than "
-        "this case."
+        "is reported for this case."
     )
 
 
@@ -157,7 +161,7 @@ def _system_findings(system: xr.Dataset) -> list[str]:
     kept, set_aside = int(system.speaker_tokens.sum()), int(system.speaker_tokens_set_aside.sum())
     findings = [
         describe_speakers(system),
-        f"{set_aside:,} of {kept + set_aside:,} tokens did not fit their vowel and were set aside.",
+        f"Tokens set aside for not fitting their vowel: {set_aside:,} of {kept + set_aside:,}.",
     ]
     changed = system.stress_cllr.sel(stress_length=WHOLE).drop_sel(stress_condition=AS_VALIDATED)
     if changed.size:
@@ -166,7 +170,10 @@ def _system_findings(system: xr.Dataset) -> list[str]:
             f"{number(changed.min())} to {number(changed.max())}."
         )
     if system.pause_cllr.notnull():
-        findings.append(f"The pauses alone give a Cllr of {number(system.pause_cllr)}.")
+        findings.append(
+            f"The pauses alone give a Cllr of {number(system.pause_cllr)}. It is near 1 unless "
+            "the speakers' lines or rooms give them away."
+        )
     return findings
 
 
@@ -183,7 +190,7 @@ def _stress_tables(system: xr.Dataset) -> list[Table]:
 def _case_trials(case: xr.Dataset) -> list[str]:
     if "stress_length" not in case.attrs:
         return []
-    return [f"These figures are those {trial_set(case.attrs)}: the trials most like this case."]
+    return [f"The trials most like this case are those {trial_set(case.attrs)}."]
 
 
 def _validation_findings(result: xr.Dataset) -> list[str]:
@@ -237,7 +244,7 @@ def _samples_table(case: xr.Dataset) -> Table:
     rows = []
     for side in SIDES:
         row = {"Sample": side.capitalize(), "Source": case.attrs[f"{side}_sample"]}
-        row["Tokens"] = int(case[f"{side}_tokens"].sum())
+        row["Tokens used"] = int(case[f"{side}_tokens"].sum())
         if f"{side}_quality" in case:
             row["Set aside"] = int(case[f"{side}_set_aside"].sum())
             row |= case[f"{side}_quality"].to_series().dropna().rename(_MEASURES).to_dict()
@@ -256,4 +263,4 @@ def _shares_table(case: xr.Dataset) -> Table:
         }
         for point in (case.isel(at) for _, at in each(case.share, []))
     ]
-    return Table(pd.DataFrame(rows), "Tokens of each vowel, and its share in the result.")
+    return Table(pd.DataFrame(rows), "The tokens used of each vowel, and its share in the result.")
