@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,13 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from pcdcube.cli import main
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("stores/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+#: It has nothing that a shell would expand.
+PLAIN_COMMAND = re.compile(r"pcdcube [\w ,.:=/+-]+")
 
 
 def examples():
@@ -43,6 +48,16 @@ def shell(script, folder):
     return done.stdout
 
 
+def run_commands(script, folder):
+    """Run plain pcdcube commands in this process, which saves seconds of start-up on each."""
+    lines = script.replace("\\\n", " ").splitlines()
+    if not all(PLAIN_COMMAND.fullmatch(line) for line in lines):
+        shell(script, folder)
+        return
+    for line in lines:
+        main(shlex.split(line)[1:])
+
+
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
@@ -66,7 +81,7 @@ def test_examples_run(page, scratch):
     names = {}
     for language, code in EXAMPLES[page]:
         if language == "sh":
-            shell(code, scratch)
+            run_commands(code, scratch)
         else:
             exec(compile(code, page, "exec"), names)
 

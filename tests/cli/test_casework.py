@@ -23,8 +23,12 @@ def folder(tmp_path_factory):
 def test_a_case_from_recordings(cli, folder, tmp_path):
     samples = [folder / "recordings" / f"s1-session{n}.csv" for n in (1, 2)]
     command = ("compare", folder / "system.zarr", *samples, tmp_path / "case")
-    assert cli(*command).code == 0
+    outcome = cli(*command)
     result = json.loads((tmp_path / "case" / "result.json").read_text())
+    assert (
+        f"bounds: {result['log10_lr_lower']:.2f} to {result['log10_lr_upper']:.2f}" in outcome.out
+    )
+    assert f"validation: Cllr {result['validation']['cllr']:.2f} (" in outcome.out
     cube = pc.open_cube(folder / "cube.zarr").sel(speaker="s1")
     expected = pc.compare(folder / "system.zarr", cube.sel(session="1"), cube.sel(session="2"))
     assert result["log10_lr_unbounded"] == pytest.approx(expected.log10_lr_unbounded.item())
@@ -48,7 +52,8 @@ def renamed_recording(folder, tmp_path, speaker):
 def test_a_system_from_a_filtered_cube_still_knows_its_recordings(folder, tmp_path):
     cube = pc.open_cube(folder / "cube.zarr")
     cube = cube.assign_coords(sex=("speaker", ["F", "F", *["M"] * 14]))
-    system = pc.validate(cube.where(cube.sex == "M", drop=True), "session=1", "session=2")
+    men = cube.where(cube.sex == "M", drop=True)
+    system = pc.validate(men, "session=1", "session=2", model="two-covariance")
     known = folder / "recordings" / "s1-session2.csv"
     with pytest.raises(pc.PcdcubeError, match="holds speech that is in the system's reference"):
         pc.compare(system, known, renamed_recording(folder, tmp_path, "s5"))
@@ -76,14 +81,17 @@ def test_a_case_from_tables(cli, tmp_path, monkeypatch):
     cli("import", "all.csv", "cube.zarr", "--sample-rate", 8000)
     sides = ("--known", "session=1", "--questioned", "session=2")
     outcome = cli("validate", "cube.zarr", "system.zarr", *sides, "--leave-out", "s1", "--json")
-    assert json.loads(outcome.out)["n_speakers"] == 13
+    summary = json.loads(outcome.out)
+    assert (summary["model"], summary["n_speakers"], summary["pause_cllr"]) == ("joint", 13, None)
+    as_validated = summary["cllr_by_questioned_tokens"][0]
+    assert as_validated["1"] > as_validated["whole"] == round(summary["cllr"], 2)
     assert pc.export("system.zarr", "trials.csv")["rows"] == 26 * 26
     outcome = cli("compare", "system.zarr", "1.csv", "2.csv", "case", "--json")
     assert json.loads(outcome.out)["log10_lr"] > 0
 
 
 def test_models_and_features_are_those_of_the_tables(cli, tmp_path):
-    cube = pc.simulate_cube(10, vowels=["i"], channels=["mic"])
+    cube = pc.simulate_cube(10, vowels=["i"], channels=["mic"], contexts=1)
     pc.save(cube, tmp_path / "cube.zarr")
     sides = ("--known", "session=1", "--questioned", "session=2")
     for command in ("validate", "evaluate"):
@@ -104,11 +112,14 @@ def test_too_few_speakers(cli, tmp_path):
     assert not (tmp_path / "system.zarr").exists()
 
 
-def test_the_table_of_systems(tmp_path, capsys):
-    pc.save(pc.simulate_cube(10, vowels=["i"], repeats=1), tmp_path / "cube.zarr")
+def test_the_table_of_systems(tmp_path, capsys, monkeypatch):
+    # The table shows no stress test, and they would take most of the time.
+    monkeypatch.setattr("pcdcube.evidence.system.stress.CONDITIONS", {})
+    monkeypatch.setattr("pcdcube.evidence.system.stress._LENGTHS", ())
+    pc.save(pc.simulate_cube(10, vowels=["i"], repeats=1, contexts=2), tmp_path / "cube.zarr")
     sides = {"matched": "session=2,channel=mic", "mismatched": "session=2,channel=phone"}
     table = runpy.run_path(str(WORKFLOWS / "systems_table.py"))["table"]
     table(str(tmp_path / "cube.zarr"), known="session=1,channel=mic", **sides)
     rows = capsys.readouterr().out.splitlines()[2:]
-    assert len(rows) == 8
+    assert len(rows) == 9
     assert all(0 < float(row.split("|")[2]) < 2 for row in rows)

@@ -88,7 +88,7 @@ def test_a_case_gives_its_propositions_validation_and_limits(case, read):
 
 def test_a_value_beyond_the_bounds_is_not_offered_as_the_result(case, read):
     text = read(case.assign(log10_lr=case.log10_lr_upper, log10_lr_unbounded=9.0))
-    assert "+9.00, lies beyond it and should not be relied on" in text
+    assert "+9.00, lies beyond what the validation can vouch for" in text
 
 
 def test_optimistic_settings_and_simulated_channels_are_declared(cube, read):
@@ -219,3 +219,20 @@ def test_the_legend_clears_long_speaker_labels(system):
     plots.speaker_results(named, ax=ax)
     figure.draw_without_rendering()
     assert ax.get_legend().get_window_extent().y1 <= ax.xaxis.label.get_window_extent().y0
+
+
+def test_a_system_gives_its_stress_tests_and_what_it_set_aside(system, read):
+    lost = system.speaker_tokens_set_aside.copy(data=[7] + [0] * 28)
+    text = read(system.assign(speaker_tokens_set_aside=lost, pause_cllr=0.25))
+    assert f"fitting their vowel: 7 of {int(system.speaker_tokens.sum()) + 7:,}." in text
+    poor = system.stress_cllr.sel(stress_condition="a poor line").values
+    assert "a poor line " + " ".join(f"{cllr:#.3g}" for cllr in poor) in text
+    assert "The pauses alone give a Cllr of 0.250" in text
+    assert "Speakers kept their line or room" in text
+    assert "model_sizes" not in text
+
+
+def test_a_case_says_which_trials_its_figures_are_of(case, read):
+    text = read(case.assign_attrs(stress_condition="a poor line", stress_length="5"))
+    which = text.index("cut to 5 tokens, in simulated conditions (a poor line).")
+    assert which < text.index("the system has a Cllr of")

@@ -223,13 +223,16 @@ def test_a_computed_cube_never_goes_back_to_its_audio(tmp_path, monkeypatch, met
         return read_audio(path, *options)
 
     monkeypatch.setattr(measure, "read_audio", counted)
-    corpus = pc.simulate_corpus(tmp_path / "corpus", speakers=13, repeats=1)
-    cube = getattr(pc.build(corpus, vowels="a,i"), method)()
+    design = {"repeats": 1, "vowels": ["a", "i"], "contexts": 1, "sample_rate": 8000}
+    corpus = pc.simulate_corpus(
+        tmp_path / "corpus", 13, **design, session_effect=0.1, channel_effect=0
+    )
+    cube = getattr(pc.build(corpus), method)()
     count = len(decoded)
     shutil.rmtree(tmp_path / "corpus")
     assert len(pc.side_table(cube, "sources")) == len(set(decoded)) == count
     assert pc.side_table(cube, "exclusions").empty
-    system = pc.validate(cube, **SIDES, leave_out=["s1"])
+    system = pc.validate(cube, **SIDES, model="two-covariance", leave_out=["s1"])
     person = cube.sel(speaker="s1", channel="mic")
     assert np.isfinite(
         pc.compare(system, person.sel(session="1"), person.sel(session="2")).log10_lr

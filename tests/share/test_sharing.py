@@ -126,16 +126,24 @@ def test_a_key_gives_results_the_same_pseudonyms(cube, store, tmp_path):
 
 
 def test_a_system_under_pseudonyms_weighs_a_case_alike(tmp_path):
-    population = pc.simulate_cube(16, vowels=["a", "i"], speaker_effect=0.6)
-    sources = pd.DataFrame({"speaker": ["s2"], "content_hash": ["abc"]})
-    system = pc.validate(
-        with_recordings(population, sources, pd.DataFrame()), **SIDES, leave_out=["s1"]
-    )
+    # Some names are also words in a system's own labels.
+    words = ["Line", "Low", "Known", "Whole", "Joint", "Cell", "Cepstra"]
+    names = [*(f"person{n}" for n in range(9)), *words]
+    population = pc.simulate_cube(16, vowels=["a", "i"], speaker_effect=0.6).compute()
+    population = population.assign_coords(speaker=names)
+    sources = pd.DataFrame({"speaker": ["person2"], "content_hash": ["abc"]})
+    reference = with_recordings(population, sources, pd.DataFrame())
+    system = pc.validate(reference, **SIDES, leave_out=["person0"])
     pc.save(system, tmp_path / "system.zarr")
     pc.pack(tmp_path / "system.zarr", tmp_path / "system.zip", pseudonyms=True)
-    packed, person = pc.open_store(tmp_path / "system.zip"), population.sel(speaker="s1")
-    samples = person.sel(session="1", channel="mic"), person.sel(session="2", channel="phone")
-    first, second = (pc.compare(x, *samples).log10_lr_unbounded for x in (system, packed))
-    assert first == second
-    assert not re.search(rb"\bs1[0-6]\b", all_text(tmp_path / "system.zip"))
-    assert packed.recording_hashes.values.tolist() == ["abc"]
+    packed, person = pc.open_store(tmp_path / "system.zip"), population.sel(speaker="person0")
+    assert not re.search(rb"person\d", all_text(tmp_path / "system.zip"))
+    assert not set(packed.speaker.values) & set(names)
+    assert packed.reference_hashes.values.tolist() == ["abc"]
+
+    known = person.sel(session="1", channel="mic")
+    samples = known, person.sel(session="2", channel="phone")
+    xr.testing.assert_equal(*(pc.compare(x, *samples) for x in (system, packed)))
+    member = population.sel(speaker="person5", session="2", channel="phone")
+    with pytest.raises(pc.PcdcubeError, match="holds speech that is in the system's reference"):
+        pc.compare(packed, known, member)

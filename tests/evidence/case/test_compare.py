@@ -1,50 +1,47 @@
+"""The number that a case gets, its flags, and the validation that it is shown."""
+
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy.stats import ks_2samp
 
 import pcdcube as pc
-from pcdcube.evidence.models import contrasts, covariances
-from pcdcube.evidence.system import cross_validation
-from pcdcube.evidence.system.performance import fractions_above
-from pcdcube.features import pooling
+from tests.evidence.case.kit import (
+    HANDSET,
+    MODELS,
+    SIDES,
+    STRANGERS,
+    TELEPHONE,
+    filtered,
+    in_noise,
+    known,
+    measured,
+    questioned,
+)
 
-SIDES = ("session=1,channel=mic", "session=2,channel=phone")
-STRANGERS = [f"s{n}" for n in range(1, 21)]
-
-
-@pytest.fixture(scope="module")
-def cube():
-    options = {"repeats": 1, "contexts": 10, "speaker_effect": 0.12, "missing": 0.1}
-    cube = pc.simulate_cube(100, vowels=["a", "i"], **options).compute()
-    return cube.assign_coords(sex=("speaker", np.array(["M"] * 100, object)))
-
-
-@pytest.fixture(scope="module")
-def system(cube):
-    return pc.validate(cube, *SIDES, leave_out=STRANGERS).compute()
-
-
-def known(cube, speaker="s1"):
-    return cube.sel(speaker=speaker, session="1", channel="mic")
-
-
-def questioned(cube, speaker="s1"):
-    return cube.sel(speaker=speaker, session="2", channel="phone")
+FIGURES = ("cllr", "cllr_high", "eer", "n_same", "tippett_same", "tippett_different")
 
 
 @pytest.fixture(scope="module")
 def cases(cube, system):
+    """Each stranger against himself, then against another."""
     pairs = [*zip(STRANGERS, STRANGERS, strict=True), *zip(STRANGERS, STRANGERS[::-1], strict=True)]
     return [pc.compare(system, known(cube, a), questioned(cube, b)) for a, b in pairs]
 
 
+def unbounded(cases):
+    return np.array([case.log10_lr_unbounded for case in cases])
+
+
 def test_new_speakers_get_ratios_like_the_validations(system, cases):
-    found = np.reshape([case.log10_lr_unbounded for case in cases], (2, -1))
-    trials, same = system.log10_lr_unbounded.squeeze().values, np.eye(80, dtype=bool)
+    found = unbounded(cases).reshape(2, -1)
+    trials, same = system.log10_lr_unbounded.squeeze().values, np.eye(60, dtype=bool)
     assert ks_2samp(found[0], trials[same]).pvalue > 0.05
     assert ks_2samp(found[1], trials[~same]).pvalue > 0.05
-    assert np.mean([case.sizes["flag"] > 0 for case in cases]) < 0.15
+    assert np.mean([case.sizes["flag"] > 0 for case in cases]) <= 0.1
 
 
 def test_shares_add_up_to_the_bounded_ratio(system, cases):
@@ -56,20 +53,138 @@ def test_shares_add_up_to_the_bounded_ratio(system, cases):
         assert f"support the {supported}-speaker" in case.statement or abs(case.log10_lr) < 0.03
 
 
-def test_two_tokens_get_less_confidence_than_twenty(cube, system, cases):
-    brief = cube.isel(context=[0])
-    short = [pc.compare(system, known(cube, s), questioned(brief, s)) for s in STRANGERS[:10]]
-    strength = [np.mean([case.log10_lr_unbounded for case in c]) for c in (short, cases[:10])]
-    assert strength[0] < strength[1] / 2
-    assert all(case.log10_lr <= case.log10_lr_upper < system.log10_lr_upper / 4 for case in short)
-    assert all("questioned_few_tokens" in case.flag for case in short)
+@pytest.mark.parametrize("model", MODELS)
+def test_an_ordinary_case_has_no_flag_and_the_systems_own_validation(cube, system_of, model):
+    system = system_of(model)
+    case = pc.compare(system, known(cube), questioned(cube))
+    assert case.sizes["flag"] == 0
+    assert "flags" not in case.statement
+    for name in (*FIGURES, "log10_lr_lower", "log10_lr_upper"):
+        np.testing.assert_allclose(case[name], system[name], rtol=1e-6)
+
+
+def test_the_place_among_the_trials_is_that_of_the_reported_ratio(system, cases):
+    trials, same = system.log10_lr_unbounded.squeeze().values, np.eye(60, dtype=bool)
+    for case in cases:
+        above = trials > case.log10_lr.item()
+        assert case.same_above == pytest.approx(above[same].mean(), abs=2 / 60)
+        assert case.different_above == pytest.approx(above[~same].mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("model", ["joint", "mvkd"])
+def test_a_short_case_gets_the_validation_and_bounds_of_its_length(cube, system_of, model):
+    system, brief = system_of(model), cube.isel(context=[0])
+    short, whole = (
+        [pc.compare(system, known(cube, s), questioned(source, s)) for s in STRANGERS[:6]]
+        for source in (brief, cube)
+    )
+    assert unbounded(short).mean() < unbounded(whole).mean() / 2
+    own = system.sel(stress_condition="as validated", stress_length="2")
+    for case in short:
+        assert "questioned_few_tokens" in case.flag
+        for name in FIGURES:
+            np.testing.assert_array_equal(case[name], own[f"stress_{name}"])
+        assert case.cllr > system.cllr + 0.1
+        assert case.log10_lr <= case.log10_lr_upper == own.stress_log10_lr_upper
+        assert case.log10_lr_upper < system.log10_lr_upper
 
 
 def test_tokens_beyond_the_validated_number_add_no_confidence(cube, system):
     many, more = (cube.assign(n_tokens=cube.n_tokens * times) for times in (5, 500))
     first, second = (pc.compare(system, known(c), questioned(c)) for c in (many, more))
     assert first.log10_lr_unbounded == pytest.approx(second.log10_lr_unbounded.item())
-    assert "known_many_tokens" in first.flag
+    assert {"known_many_tokens", "questioned_many_tokens"} <= set(first.flag.values)
+
+
+@pytest.mark.parametrize("line", [HANDSET, TELEPHONE], ids=["handset", "telephone"])
+@pytest.mark.parametrize("on_both_sides", [False, True])
+def test_a_filter_moves_the_default_little(cube, system, cases, on_both_sides, line):
+    pairs = [(s, s) for s in STRANGERS[:6]] + list(
+        zip(STRANGERS[:6], STRANGERS[::-1], strict=False)
+    )
+    second = filtered(cube.sel(speaker=STRANGERS), line)
+    first = second if on_both_sides else cube
+    found = [pc.compare(system, known(first, a), questioned(second, b)) for a, b in pairs]
+    before, after = (unbounded(own).reshape(2, 6) for own in ([*cases[:6], *cases[20:26]], found))
+    gap = before[0].mean() - before[1].mean()
+    assert abs(after - before).mean() < gap / 4
+    assert after[0].mean() > 0.5 and after[1].mean() < -0.5
+
+
+def test_one_sharp_filter_on_both_sides_is_flagged_and_held_to_ten(cube, system):
+    calls = filtered(cube.sel(speaker=["s1", "s2"]), TELEPHONE)
+    case = pc.compare(system, known(calls, "s1"), questioned(calls, "s2"))
+    assert "shared_conditions" in case.flag
+    assert case.log10_lr <= case.log10_lr_upper <= 1 < system.log10_lr_upper
+
+
+def test_noise_is_shown_the_validation_in_noise_and_narrows_the_bounds(cube, system):
+    samples = known(cube), questioned(cube)
+    noisy = [measured(in_noise(sample, 13), snr=13.0) for sample in samples]
+    one, both = pc.compare(system, samples[0], noisy[1]), pc.compare(system, *noisy)
+    assert "noise" in one.stress_condition
+    assert one.cllr == system.stress_cllr.sel(stress_condition=one.stress_condition)[-1]
+    assert one.cllr > system.cllr
+    assert system.log10_lr_lower < -1 <= one.log10_lr_lower
+    assert both.log10_lr_upper <= 1 < one.log10_lr_upper
+    assert "loud_noise" in one.flag and "shared_conditions" not in one.flag
+    assert "shared_conditions" in both.flag
+
+
+def with_missing_value_codes(sample, contexts):
+    return sample.assign(lpcc=sample.lpcc.where(~sample.context.isin(contexts), -99))
+
+
+def with_labels_swapped(sample, contexts):
+    swapped = sample.lpcc.roll(vowel=1)
+    return sample.assign(lpcc=sample.lpcc.where(~sample.context.isin(contexts), swapped))
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("spoil", [with_missing_value_codes, with_labels_swapped])
+def test_tokens_that_are_not_their_vowel_are_counted_and_harmless(cube, system_of, model, spoil):
+    system, sample = system_of(model), questioned(cube)
+    found = pc.compare(system, known(cube), spoil(sample, ["c4"]))
+    without = pc.compare(system, known(cube), sample.drop_sel(context="c4"))
+    assert found.log10_lr_unbounded == pytest.approx(without.log10_lr_unbounded.item(), abs=1e-4)
+    assert found.questioned_set_aside.values.tolist() == [1, 1]
+    assert found.questioned_tokens.values.tolist() == [9, 9]
+    assert found.known_set_aside.sum() == found.sizes["flag"] == 0
+
+
+FLAGS = {
+    "missing_vowels": lambda s: s.sel(vowel=["a"]),
+    "questioned_other_conditions": lambda s: in_noise(s, 13),
+    "questioned_few_tokens": lambda s: s.isel(context=slice(3)),
+    "questioned_many_tokens": lambda s: s.assign(n_tokens=s.n_tokens * 2),
+    "questioned_tokens_set_aside": lambda s: with_missing_value_codes(s, s.context[:4]),
+    "questioned_excluded_tokens": lambda s: s.assign_coords(n_excluded=15),
+    "questioned_other_contexts": lambda s: s.assign_coords(context=list("abcdefghij")),
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "flag"),
+    [
+        *(("joint", flag) for flag in FLAGS),
+        *(("mvkd", flag) for flag in FLAGS if "conditions" not in flag),
+        *(("gamma", f"questioned_{flag}_tokens") for flag in ("many", "excluded")),
+    ],
+)
+def test_each_flag(cube, system_of, model, flag):
+    case = pc.compare(system_of(model), known(cube), FLAGS[flag](questioned(cube)))
+    assert flag in case.flag
+    assert not any(code.startswith("known") for code in case.flag.values)
+    assert "flags" in case.statement
+
+
+def test_noise_that_only_the_audio_shows_is_flagged(cube, system):
+    quiet = system.assign(quality_low=system.quality_low.copy())
+    quiet.quality_low.loc[{"quality_measure": "snr"}] = 35
+    for snr, flags in [(33.0, []), (22.0, ["questioned_other_conditions"])]:
+        case = pc.compare(quiet, known(cube), measured(questioned(cube), snr=snr))
+        assert case.flag.values.tolist() == flags
+        assert case.questioned_quality.sel(quality_measure="snr") == pytest.approx(snr)
 
 
 def test_labels_and_their_order_do_not_matter(cube, system, cases):
@@ -79,153 +194,74 @@ def test_labels_and_their_order_do_not_matter(cube, system, cases):
     assert found == pytest.approx(cases[0].log10_lr_unbounded.item())
 
 
-@pytest.mark.parametrize(
-    ("change", "flag"),
-    [
-        (lambda s: s.assign(lpcc=s.lpcc + 0.5 / s.coef), "questioned_atypical"),
-        (lambda s: s.sel(vowel=["a"]), "missing_vowels"),
-        (lambda s: s.assign_coords(context=list("abcdefghij")), "questioned_other_contexts"),
-        (lambda s: s.assign_coords(sex="F"), "questioned_other_sex"),
-    ],
-)
-def test_an_unlike_sample_is_flagged(cube, system, change, flag):
-    case = pc.compare(system, known(cube), change(questioned(cube)))
-    assert flag in case.flag
-    assert "flags" in case.statement
-
-
-@pytest.mark.parametrize(
-    ("sample", "message"),
-    [
-        (lambda c: known(c).isel(context=[2, 3]).round(4), "same audio"),
-        (lambda c: questioned(c, "s50"), "labelled as speaker s50"),
-        (lambda c: questioned(c).assign_coords(speaker="S50"), "labelled as speaker s50"),
-        (lambda c: known(c, "s50").assign_coords(speaker="x"), "holds speech that is in"),
-        (lambda c: questioned(c, ["s1", "s2"]), "has the speakers s1, s2"),
-        (lambda c: c.sel(speaker="s1", session="2"), "has the channels"),
-        (lambda c: questioned(c).assign_attrs(sample_rate=10000), "different settings"),
-        (lambda c: questioned(c).isel(coef=slice(10)), "needs the coefficients"),
-        (lambda c: questioned(c).assign_coords(vowel=["x", "y"]), "no token of the vowels"),
-    ],
-)
-def test_refused_samples(cube, system, sample, message):
-    with pytest.raises(pc.PcdcubeError, match=message):
-        pc.compare(system, known(cube), sample(cube))
-
-
-def test_a_copy_through_another_channel_is_refused():
-    cube = pc.simulate_cube(12, repeats=1).compute()
-    cube["n_frames"] += np.arange(5)[:, None] * cube.n_tokens
-    system = pc.validate(cube, *SIDES, leave_out=["s1"])
-    with pytest.raises(pc.PcdcubeError, match="same audio"):
-        pc.compare(system, known(cube), cube.sel(speaker="s1", session="1", channel="phone"))
-
-
-def test_a_copy_with_other_tokens_is_flagged(cube, system):
-    copy = cube.sel(speaker="s1", session="1", channel="phone").isel(context=slice(2, None))
-    assert "possible_copy" in pc.compare(system, known(cube), copy).flag
-
-
-def test_a_known_sample_on_the_questioned_channel_is_flagged():
-    cube = pc.simulate_cube(20, repeats=1, speaker_effect=0.12, channel_effect=0.3).compute()
-    system = pc.validate(cube, *SIDES, leave_out=["s1"])
-    call = cube.sel(speaker="s1", session="1", channel="phone")
-    assert "known_other_side" in pc.compare(system, call, questioned(cube)).flag
-    assert "known_other_side" not in pc.compare(system, known(cube), questioned(cube)).flag
-
-
-@pytest.mark.parametrize("log10_lr", [-14.0, 0.123, 11.0])
-def test_the_place_among_the_trials_is_exact(system, log10_lr):
-    wide = system.assign(log10_lr_unbounded=system.log10_lr_unbounded * 9)
-    above, same = wide.log10_lr_unbounded.squeeze().values > log10_lr, np.eye(80, dtype=bool)
-    expected = {"same_above": above[same].mean(), "different_above": above[~same].mean()}
-    found = fractions_above(wide.isel(known_speaker=slice(None, None, -1)), log10_lr)
-    assert found == pytest.approx(expected)
+def test_the_default_gives_swapped_samples_the_same_ratio(cube, system, cases):
+    swapped = pc.compare(system, questioned(cube), known(cube))
+    assert swapped.log10_lr_unbounded == pytest.approx(cases[0].log10_lr_unbounded.item(), abs=1e-4)
 
 
 def test_the_population_is_described_in_words(cases):
     assert cases[0].reference_population == (
-        "The reference population is 80 synthetic speakers. Their sex is M for 80. "
+        "The reference population is 60 synthetic speakers. Their sex is M for 60. "
         "Their speech in session 1, on the channel mic, stands for the known sample. "
         "Their speech in session 2, on the channel phone, stands for the questioned sample."
     )
 
 
-def test_a_case_is_scored_by_stored_constants_only(cube, system, cases, monkeypatch):
-    for module in (pooling, contrasts, covariances, cross_validation):
-        monkeypatch.setattr(module, "HALF_RELIABLE", 30.0)
-    samples, expected = (known(cube), questioned(cube)), cases[0].log10_lr_unbounded
-    assert pc.compare(system, *samples).log10_lr_unbounded == expected
-    changed = system.assign(half_reliable_tokens=30.0)
-    assert pc.compare(changed, *samples).log10_lr_unbounded != expected
+def test_the_limits_name_a_simulated_channel_and_telling_pauses(cube, system, cases):
+    doubtful = system.assign(pause_cllr=0.31).assign_attrs(simulated_channels="phone")
+    case = pc.compare(doubtful, known(cube), questioned(cube))
+    for words in ("on the channel phone is simulated", "pauses alone tell speakers apart"):
+        assert words in " ".join(case["limits"].values)
+        assert words not in " ".join(cases[0]["limits"].values)
 
 
-def test_a_reordered_system_gives_the_same_shares(cube):
-    system = pc.validate(cube, *SIDES, model="mvkd", bands="0-900,900-4000", leave_out=STRANGERS)
-    reordered = system.isel(dict.fromkeys(("vowel", "band", "side"), slice(None, None, -1)))
-    first, second = (pc.compare(s, known(cube), questioned(cube)) for s in (system, reordered))
-    xr.testing.assert_allclose(first.share, second.share.sel(vowel=first.vowel))
+def test_a_case_is_scored_by_the_systems_own_constants(cube, system_of):
+    system, samples = system_of("mvkd"), (known(cube), questioned(cube))
+    first, second = (
+        pc.compare(own, *samples) for own in (system, system.assign(half_reliable_tokens=30.0))
+    )
+    assert first.log10_lr_unbounded != second.log10_lr_unbounded
 
 
 def test_facts_named_like_a_cases_variables_stay_facts(cube):
     facts = dict.fromkeys(("share", "flag", "feature", "tokens"), cube.sex)
     cube = cube.assign_coords(facts).isel(speaker=slice(30))
-    system = pc.validate(cube, *SIDES, model="mvkd", leave_out=["s1"])
+    system = pc.validate(cube, *SIDES, model="two-covariance", leave_out=["s1"])
     case = pc.compare(system, known(cube), questioned(cube))
     assert case.share.dims == ("vowel", "band")
     assert "Their share is M for 29. Their flag is M for 29." in case.reference_population
 
 
-def test_samples_need_a_vowel_in_common(cube, system):
-    with pytest.raises(pc.PcdcubeError, match="no vowel in common"):
-        pc.compare(system, known(cube).sel(vowel="a"), questioned(cube).sel(vowel="i"))
-
-
-def test_refused_systems(cube, system):
-    for unfit, message in [
-        (system.assign(cllr_unbounded=1.02), "Cllr is 1.02"),
-        (system.sel(vowel=["a"]), "only part"),
-        (system.isel(known_speaker=slice(9)), "only part"),
-        (system.isel(cell=slice(9)), "only part"),
-        (system.drop_vars("model_cepstra_centres"), "no model_cepstra_centres.*validate again"),
-        (system.drop_vars("half_reliable_tokens"), "earlier pcdcube.*validate again"),
-        (cube, "validated system"),
-    ]:
-        with pytest.raises(pc.PcdcubeError, match=message):
-            pc.compare(unfit, known(cube), questioned(cube))
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"model": "mvkd"},
-        {"model": "gamma", "bands": "kinoshita2018"},
-        {"model": "weibull"},
-        {"features": "formants"},
-        {"model": "mvkd", "features": "cepstra,formants"},
-    ],
-    ids=str,
-)
-def test_every_model_survives_a_pack_with_pseudonyms(tmp_path, options):
-    cube = pc.simulate_cube(16, repeats=1, contexts=6, speaker_effect=0.4).compute()
-    cube = cube.assign_coords(speaker=[f"person{n}" for n in range(16)])
-    system = pc.validate(cube, *SIDES, leave_out=["person0"], **options)
+@pytest.mark.parametrize("model", MODELS)
+def test_a_system_weighs_alike_from_its_store_and_under_pseudonyms(
+    cube, system_of, tmp_path, model
+):
+    system, samples = system_of(model), (known(cube), questioned(cube))
     pc.save(system, tmp_path / "system.zarr")
     pc.pack(tmp_path / "system.zarr", tmp_path / "system.zip", pseudonyms=True)
-    packed = pc.open_store(tmp_path / "system.zip")
-    assert "person" not in str(packed.compute().to_dict())
-    samples = known(cube, "person0"), questioned(cube, "person0")
-    before, after = (pc.compare(s, *samples).log10_lr_unbounded.item() for s in (system, packed))
-    assert after == pytest.approx(before, abs=1e-4)
-    if options.get("model") == "gamma":
-        with pytest.raises(pc.PcdcubeError, match="gamma model cannot"):
-            pc.compare(system, samples[0], samples[1].isel(context=[0]))
+    expected = pc.compare(system, *samples)
+    xr.testing.assert_equal(pc.compare(tmp_path / "system.zarr", *samples), expected)
+    xr.testing.assert_allclose(pc.compare(tmp_path / "system.zip", *samples), expected, atol=1e-4)
 
 
-def test_a_side_that_was_validated_as_simulated_flags_a_real_sample(cube, system):
-    simulated = system.assign_attrs(simulated_channels="phone")
-    real = pc.compare(simulated, known(cube), questioned(cube)).flag
-    assert "questioned_simulated_channel" in real
-    assert "known_simulated_channel" not in real
-    alike = questioned(cube).assign_attrs(simulated_channels="phone")
-    assert "questioned_simulated_channel" not in pc.compare(simulated, known(cube), alike).flag
+@pytest.mark.parametrize("vowels", [["a", "i"], ["i"]], ids=["without flags", "with flags"])
+def test_a_case_saves_exports_and_is_plain_json(cube, system, tmp_path, monkeypatch, vowels):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    case = pc.compare(system, known(cube), measured(questioned(cube).sel(vowel=vowels)))
+    pc.save(case, tmp_path / "case.zarr")
+    assert pc.verify(tmp_path / "case.zarr")["kind"] == "case"
+    opened = pc.open_store(tmp_path / "case.zarr")
+    xr.testing.assert_equal(opened.compute(), case)
+
+    pc.export(opened, tmp_path / "case.csv")
+    rows = pd.read_csv(tmp_path / "case.csv")
+    assert rows.vowel.tolist() == ["a", "i"]
+    assert rows.share.sum() == pytest.approx(case.log10_lr.item())
+
+    text = pc.write_case(opened, tmp_path / "case").result.read_text("utf-8")
+    record = json.loads(text, parse_constant=pytest.fail)
+    assert record["log10_lr"] == case.log10_lr
+    assert record["flags"].keys() == set(case.flag.values)
+    assert None not in record["validation"].values()
+    assert record["samples"]["known"]["quality"] == {}
+    assert record["samples"]["questioned"]["quality"]["band_high"] == 3800
