@@ -110,3 +110,30 @@ def plain_elub(same, different):
         return hundredths / 100
 
     return furthest(-1), furthest(1)
+
+
+def plain_speaker_elub(same, different, speakers, pairs, drawn=((1,),)):
+    """As `plain_elub`, with added misleading trials that weigh one speaker and one pair.
+
+    Gives a bound for each row of `drawn`: how often each different-speaker trial counts, from an
+    LR of 10 on.
+    """
+    same, n_different = same[~np.isnan(same)], np.count_nonzero(~np.isnan(different))
+    drawn = np.broadcast_to(drawn, (len(drawn), len(different)))
+
+    def helps(log10_threshold):
+        is_above = different > log10_threshold
+        above = drawn[:, is_above].sum(axis=1) if log10_threshold >= 1 else is_above.sum()
+        misses = (speakers * np.mean(same <= log10_threshold) + 1) / (speakers + 1)
+        false_alarms = (pairs * above / n_different + 1) / (pairs + 1)
+        return misses + 10**log10_threshold * false_alarms <= min(1, 10**log10_threshold)
+
+    def furthest(step):
+        hundredths, going, at = np.zeros(len(drawn)), np.full(len(drawn), helps(0)), 0
+        while going.any():
+            at += step
+            going &= helps(at / 100)
+            hundredths[going] = at
+        return hundredths / 100
+
+    return furthest(-1), furthest(1)

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import pcdcube as pc
-from pcdcube.evidence.models.protocol import StoredArray
+from pcdcube.evidence.models.protocol import Model, StoredArray
 from pcdcube.evidence.models.table import MODELS, ModelEntry
 from pcdcube.evidence.trials.metrics import measure
 from pcdcube.features.kinds import FEATURE_KINDS, FeatureKind
@@ -17,7 +17,7 @@ SIDES = ("session=1,channel=mic", "session=2,channel=mic")
 
 
 @dataclass(frozen=True)
-class Nearness:
+class Nearness(Model):
     """The score is 1 - d / (the mean d of one speaker's samples), for a squared distance d."""
 
     axes: np.ndarray
@@ -101,9 +101,11 @@ def test_validate_and_compare_alone_and_fused(cube, model, tmp_path):
     assert cllr["cepstra,pitch"] < min(cllr["cepstra"], cllr["pitch"]) < max(cllr.values()) < 1
     assert case.log10_lr > 0
     known, questioned = samples(cube)
-    higher = pc.compare(system, known, questioned.assign(f0=questioned.f0 * 4))
-    assert higher.share.sel(band="pitch").sum() < 0 < case.share.sel(band="pitch").sum()
-    assert "in its pitch" in higher["flags"].sel(flag="questioned_atypical").item()
+    shifted = (questioned.assign(f0=questioned.f0 * factor) for factor in (0.9, 1.1))
+    shares = [pc.compare(system, known, own).share.sel(band="pitch").sum() for own in shifted]
+    assert min(shares) < case.share.sel(band="pitch").sum() > 0
+    with pytest.raises(pc.PcdcubeError, match="points the other way"):
+        pc.compare(system, known, questioned.assign(f0=questioned.f0 * 4))
 
 
 def test_a_kind_that_is_absent_is_refused_or_flagged(cube):
