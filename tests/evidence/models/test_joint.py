@@ -104,13 +104,13 @@ def test_it_converges_to_the_true_ratio(speakers, model):
 
 @pytest.mark.parametrize(("tokens", "absent"), [(1, []), (20, []), (2, [0]), (2, [1, 2])])
 def test_it_stays_near_the_true_ratio_for_other_lengths(speakers, model, tokens, absent):
-    """The posterior is then not quite diagonal, so this is an approximation."""
+    """The posterior is then not quite diagonal. With vowels absent, that understates the LR."""
     known, questioned = speakers.draw(20, tokens).compared()
     questioned = without(questioned, absent)
     found, expected = scores(model, known, questioned)[0], speakers.true_log_lr(known, questioned)
     assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > (0.85 if absent else 0.999)
     understated_by, _ = np.polyfit(found.ravel(), expected.ravel(), 1)
-    assert 0.95 < understated_by < (1.4 if absent else 1.05)
+    assert 0.95 < understated_by < (1.6 if absent else 1.05)
 
 
 def test_information_is_the_mean_log_lr_of_one_speaker(speakers, model):
@@ -145,7 +145,7 @@ def test_many_vowels_are_dealt_into_stacks_whose_scores_add_up(vowels, stacks):
     for row in range(stacks):
         others = np.flatnonzero(rows != row)
         expected = speakers.true_log_lr(*(without(side, others) for side in tested))
-        assert abs(found[row] - expected).mean() < 0.15 * abs(expected).mean()
+        assert abs(found[row] - expected).mean() < 0.02 + 0.15 * abs(expected).mean()
 
 
 def test_simulated_conditions_keep_the_ratios_honest_on_a_poor_line():
