@@ -41,6 +41,8 @@ _VOTES = 2
 _NEAR = 0.8
 _CELLS_SEARCHED = 100_000
 _CELLS_A_TAKE = 6
+# Of the pairs so proposed, this many are weighed: those near in the most cells.
+_MOST_WEIGHED = 300
 
 
 @dataclass(frozen=True)
@@ -138,15 +140,15 @@ def sessions_in_agreement(cube: xr.Dataset) -> np.ndarray:
     channels = cube.sizes["channel"]
     pairs = _near_takes(takes, repeatability.axes, channels)
     sessions = pairs // (cube.sizes["repeat"] * channels)
-    apart = sessions[:, 0] != sessions[:, 1]
+    weighed = np.flatnonzero(sessions[:, 0] != sessions[:, 1])[:_MOST_WEIGHED]
     # Any two takes might have been proposed, so each pair must be that much less likely by chance.
     least = repeatability.least_log_lr + 2 * np.log(max(1, takes.tokens.any(axis=1).sum()))
-    log_lrs = [repeatability.copy_log_lr(takes.at(i), takes.at(j)) for i, j in pairs[apart]]
-    return sessions[apart][np.array(log_lrs) >= least]
+    log_lrs = [repeatability.copy_log_lr(takes.at(i), takes.at(j)) for i, j in pairs[weighed]]
+    return sessions[weighed][np.array(log_lrs) >= least]
 
 
 def _near_takes(takes: Takes, axes: np.ndarray, channels: int) -> np.ndarray:
-    """Propose the pairs of takes that are near neighbours in several of the best filled cells."""
+    """Propose the pairs of takes that are neighbours in several cells, those in most first."""
     filled = takes.tokens > 0
     counts = filled.sum(axis=0)
     cells = np.argsort(-counts, kind="stable")
@@ -164,7 +166,8 @@ def _near_takes(takes: Takes, axes: np.ndarray, channels: int) -> np.ndarray:
         pairs = np.sort(np.column_stack([own[rows], own[nearest[rows, ranks]]]), axis=1)
         votes.append(np.unique(pairs @ [len(filled), 1]))
     codes, count = np.unique(np.concatenate(votes), return_counts=True)
-    return np.column_stack(np.divmod(codes[count >= _VOTES], len(filled)))
+    best = np.argsort(-count, kind="stable")[: np.count_nonzero(count >= _VOTES)]
+    return np.column_stack(np.divmod(codes[best], len(filled)))
 
 
 def _band_basis(cube: xr.Dataset) -> np.ndarray:
