@@ -14,7 +14,7 @@ from pcdcube.evidence.models.two_covariance import TwoCovariance
 from pcdcube.evidence.trials.metrics import measure
 from pcdcube.features.kinds import feature_bands
 from pcdcube.features.pooling import Samples
-from pcdcube.features.population import Population, Side
+from pcdcube.features.population import KNOWN, QUESTIONED, Population, Side
 
 SIDES = ("session=1,channel=mic", "session=2,channel=phone")
 
@@ -29,6 +29,10 @@ def samples(means, tokens):
     return Samples(means, np.zeros((len(means), 1, 1)), tokens)
 
 
+def scored(model, known, questioned):
+    return model.score(model.prepare(known, KNOWN), model.prepare(questioned, QUESTIONED))
+
+
 @pytest.fixture
 def glass(real_data):
     """The measurements, their mean, and their covariances within and between items."""
@@ -40,7 +44,7 @@ def glass(real_data):
 
 def glass_ratios(model, values):
     recovered = samples([values[0, 6:].mean(axis=0), values[1, 6:].mean(axis=0)], 6)
-    return np.exp(model.score(samples(values[0, :6].mean(axis=0), 6), recovered).ravel())
+    return np.exp(scored(model, samples(values[0, :6].mean(axis=0), 6), recovered).ravel())
 
 
 def test_two_covariance_gives_the_published_glass_ratios(glass):
@@ -82,7 +86,7 @@ def test_mvkd_with_unequal_counts_matches_its_integral():
     prior = np.mean([multivariate_normal.pdf(y, mean, bandwidth) for mean in background], axis=0)
     a, b = multivariate_normal.pdf(y, 0.4, 1 / 7), multivariate_normal.pdf(y, 0.9, 1 / 2)
     both, first, second = (np.trapezoid(prior * f, y) for f in (a * b, a, b))
-    found = model.score(samples([0.4], 7), samples([0.9], 2)).item()
+    found = scored(model, samples([0.4], 7), samples([0.9], 2)).item()
     assert found == pytest.approx(np.log(both / first / second), abs=1e-5)
 
 
@@ -115,7 +119,7 @@ def test_two_covariance_converges_to_the_true_ratio():
     errors = []
     for count in (100, 2000, 60_000):
         (model,) = TwoCovariance.train(draw(count), np.ones((1, 1), bool), all_axes(4))
-        errors.append(abs(model.score(*tested)[0, 0] - expected).mean())
+        errors.append(abs(scored(model, *tested)[0, 0] - expected).mean())
     assert errors[0] > errors[1] > errors[2]
     assert errors[2] < 0.02 * abs(expected).mean()
 
@@ -138,8 +142,8 @@ def test_a_sweep_equals_a_plain_refit_for_each_pair_of_folds(name, validation):
     for a, b in np.ndindex(folds.max() + 1, folds.max() + 1):
         kept = ~np.isin(folds, [a, b]) | (validation == "pooled")
         (model,) = MODELS[name].train(population(kept), np.ones((1, 1), bool), axes)
-        block = model.score(
-            population(folds == a).compared()[0], population(folds == b).compared()[1]
+        block = scored(
+            model, population(folds == a).compared()[0], population(folds == b).compared()[1]
         )
         scores[np.ix_([0, 1], owner == a, owner == b)] = block[0] / np.log(10)
     same = np.equal.outer(np.arange(46) // 2, np.arange(46) // 2)
