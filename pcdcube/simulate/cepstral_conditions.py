@@ -19,10 +19,14 @@ class Line(NamedTuple):
 
     #: The RMS over frequency of its random gain.
     gain_db: float
-    #: The chance that it has band edges, and how far in they can lie, in Hz.
+    #: The chance that it has band edges, and the range of each in Hz, up to the Nyquist frequency.
     band_limited: float
-    highest_low_edge: float
-    lowest_high_edge: float
+    low_edge: tuple[float, float]
+    high_edge: tuple[float, float]
+    #: The range of the order of the Butterworth filter at each edge.
+    poles: tuple[int, int] = (2, 6)
+    #: The range, in dB, of how far a codec's own noise and the window's leakage lie under speech.
+    floor: tuple[float, float] = (25, 50)
 
 
 class Condition(NamedTuple):
@@ -38,12 +42,23 @@ class Condition(NamedTuple):
     def is_loud(self) -> bool:
         return min(self.snr) < LOUD_NOISE_SNR
 
+    @property
+    def is_hard(self) -> bool:
+        """Whether it has loud noise, or a line worse than a telephone's."""
+        return self.is_loud or self.line not in (GOOD_LINE, TELEPHONE_LINE)
+
 
 #: Up to the edges of a telephone line.
-GOOD_LINE = Line(gain_db=2.0, band_limited=0.5, highest_low_edge=350, lowest_high_edge=3300)
+GOOD_LINE = Line(gain_db=2.0, band_limited=0.5, low_edge=(50, 350), high_edge=(3300, np.inf))
+#: The commonest line of all has a component of its own, since it lies at the end of that range.
+TELEPHONE_LINE = Line(gain_db=2.0, band_limited=1, low_edge=(200, 400), high_edge=(3200, 3700))
 FAIR_LINE = GOOD_LINE._replace(gain_db=3.0)
 #: Up to the edges of a two-way radio.
-POOR_LINE = Line(gain_db=4.5, band_limited=0.7, highest_low_edge=600, lowest_high_edge=2700)
+POOR_LINE = Line(gain_db=4.5, band_limited=0.7, low_edge=(50, 600), high_edge=(2700, np.inf))
+#: A codec at a low bit rate, or a resampler, leaves nothing at all above its edge.
+CUT_OFF_LINE = Line(
+    3.0, 1, low_edge=(50, 100), high_edge=(2300, 3000), poles=(20, 40), floor=(45, 70)
+)
 
 #: In dB: noise is loud under the first, and drowns speech under the second.
 LOUD_NOISE_SNR, LEAST_SNR = 20, 8
@@ -53,13 +68,16 @@ CONDITIONS = {
     "another line": Condition(GOOD_LINE, _QUIET),
     "another line, light noise": Condition(GOOD_LINE, _LIGHT_NOISE),
     "another line, heavy noise": Condition(GOOD_LINE, _HEAVY_NOISE),
+    "a telephone line": Condition(TELEPHONE_LINE, (25, 60)),
     "a poor line": Condition(POOR_LINE, _QUIET),
     "a poor line, light noise": Condition(POOR_LINE, _LIGHT_NOISE),
     "a poor line, heavy noise": Condition(POOR_LINE, _HEAVY_NOISE),
+    "a line cut off under 3 kHz": Condition(CUT_OFF_LINE, (25, 60)),
     "narrow-band noise": Condition(FAIR_LINE, (LEAST_SNR, 28), noise_centre=(0.05, 0.95)),
 }
 #: Beyond what any system allows for.
 DROWNED = Condition(FAIR_LINE, (-5, LEAST_SNR))
+TOO_NARROW = Condition(CUT_OFF_LINE._replace(high_edge=(1500, 2300)), (25, 60))
 
 _USUAL_PRE_EMPHASIS = 0.97
 #: Powers and the slope of noise are taken as flat below this, in Hz.
@@ -99,8 +117,7 @@ class CepstralSimulator:
         noise_power = self._power(heard).mean(axis=1, keepdims=True) * 10 ** (-snr / 10)
         heard += noise_power[..., None] * self._noise(rng, samples, condition)[:, None]
         heard *= self._band_edges(rng, samples, condition.line)[:, None]
-        # A codec's own noise, and leakage from the window, fill the stop bands.
-        floor_db = rng.uniform(25, 50, (samples, 1, 1))
+        floor_db = rng.uniform(*condition.line.floor, (samples, 1, 1))
         heard += heard.mean(axis=-1, keepdims=True) * 10 ** (-floor_db / 10)
         return self._fitted(heard) - self._fitted(spoken)
 
@@ -154,11 +171,12 @@ class CepstralSimulator:
         return noise / noise.mean(axis=1, keepdims=True) * self._emphasis(self._hertz)
 
     def _band_edges(self, rng: np.random.RandomState, count: int, line: Line) -> np.ndarray:
-        """Draw the power gains of Butterworth high- and low-pass filters of order 2 to 6."""
+        """Draw the power gains of Butterworth high- and low-pass filters."""
         nyquist = self.sample_rate / 2
-        low = rng.uniform(50, line.highest_low_edge, (count, 1))
-        high = rng.uniform(line.lowest_high_edge * min(1, nyquist / 4000), nyquist, (count, 1))
-        steepness = 2 * rng.randint(2, 7, (count, 1))
+        low = rng.uniform(*line.low_edge, (count, 1))
+        least, most = np.multiply(line.high_edge, min(1, nyquist / 4000))
+        high = rng.uniform(least, min(most, nyquist), (count, 1))
+        steepness = 2 * rng.randint(min(line.poles), max(line.poles) + 1, (count, 1))
         low, high, at = (np.tan(np.pi * f / self.sample_rate) for f in (low, high, self._hertz))
         gains = 1 / (1 + (low / at) ** steepness) / (1 + (at / high) ** steepness)
         return np.where(rng.uniform(size=(count, 1)) < line.band_limited, gains, 1)

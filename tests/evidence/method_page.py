@@ -324,15 +324,24 @@ class Condition(NamedTuple):
     name: str
     gain: float
     chance_of_edges: float
-    low_edge: float
-    high_edge: float
+    least_low_edge: float
+    most_low_edge: float
+    least_high_edge: float
+    most_high_edge: float
+    fewest_poles: float
+    most_poles: float
+    least_floor: float
+    most_floor: float
     least_snr: float
     most_snr: float
     peaks: tuple | None = None
 
 
 def read_components():
-    *broad, narrow = (Condition(name, *map(float, row)) for name, *row in table("Conditions"))
+    *broad, narrow = (
+        Condition(name, *(float(end) for cell in row for end in cell.split(" to ")))
+        for name, *row in table("Conditions")
+    )
     parts = pairwise(np.linspace(0.05, 0.95, 5) * np.pi)
     return [*broad, *(narrow._replace(peaks=part) for part in parts)]
 
@@ -384,12 +393,17 @@ def simulated_change(x, condition, random, rate, pre_emphasis=0.97):
         noise = np.exp(-(((omega - peak) / width) ** 2) / 2)
     level = 10 ** (-snr / 10) * power(heard).mean(axis=1, keepdims=True)
     heard += noise / noise.mean(axis=-1, keepdims=True) * emphasis(hertz) * level
-    low = uniform(50, condition.low_edge)
-    high = uniform(condition.high_edge * min(1, rate / 8000), rate / 2)
-    slope = 2 * random.randint(2, 7, (copies, 1, 1))
+    low = uniform(condition.least_low_edge, condition.most_low_edge)
+    scale = min(1, rate / 8000)
+    high = uniform(
+        condition.least_high_edge * scale, min(condition.most_high_edge * scale, rate / 2)
+    )
+    slope = 2 * random.randint(condition.fewest_poles, condition.most_poles + 1, (copies, 1, 1))
     edges = (1 + (tau(low) / tau(hertz)) ** slope) * (1 + (tau(hertz) / tau(high)) ** slope)
     heard /= np.where(uniform(0, 1) < condition.chance_of_edges, edges, 1)
-    heard += heard.mean(axis=-1, keepdims=True) * 10 ** (-uniform(25, 50) / 10)
+    heard += heard.mean(axis=-1, keepdims=True) * 10 ** (
+        -uniform(condition.least_floor, condition.most_floor) / 10
+    )
     return lp_features(heard, order) - lp_features(spoken, order)
 
 
@@ -493,7 +507,7 @@ def calibration_samples(fold, side, session, rate):
 
     samples = sorted(samples, key=turn)[:24]
     x = vowel_means(samples, lacking=0)
-    dealt = np.resize(rs([fold.number, side]).permutation(4), len(samples))
+    dealt = np.resize(rs([fold.number, side]).permutation(6), len(samples))
     changes = np.zeros_like(x)
     for k, condition in enumerate(c for c in COMPONENTS if c.least_snr >= 20):
         if (dealt == k).any():
@@ -626,27 +640,26 @@ def interval(trials, lower, upper):
 class Standing(NamedTuple):
     changed: bool
     conditions: str
-    noisy: bool
+    hard: bool
     departures: np.ndarray  # (side, feature)
 
 
 def standing(pooled, side, likeness, centres, changed_limit):
     densities = infer(pooled, likeness).log_densities
-    own, ten = len(COMPONENTS) + 1 + side, densities[: len(COMPONENTS)]
+    own, allowed = len(COMPONENTS) + 2 + side, densities[: len(COMPONENTS)]
     changed = np.delete(densities, own).max() - densities[own] > changed_limit
-    loud = np.array([component.least_snr < 20 for component in COMPONENTS])
-    noisy = changed and logsumexp(ten[loud]) - logsumexp(ten[~loud]) > np.log(10)
+    poor = np.array([c.least_snr < 20 or c.gain > 2 for c in COMPONENTS])
+    hard = changed and logsumexp(allowed[poor]) > logsumexp(allowed[~poor])
     departures = np.average(pooled.means - centres, axis=1, weights=reliability(pooled.tokens))
-    return Standing(changed, COMPONENTS[ten.argmax()].name, noisy, departures)
+    return Standing(changed, COMPONENTS[allowed.argmax()].name, hard, departures)
 
 
 def narrowed(lower, upper, known, questioned):
     """Apply the two rules for hard conditions, from each sample's `Standing`."""
     pairs = [(known.departures[i], questioned.departures[j]) for i, j in [(0, 1), (0, 0), (1, 1)]]
     cosine = max(a @ b / np.sqrt((a @ a) * (b @ b)) for a, b in pairs)
-    look_alike = (known.noisy and questioned.noisy) or cosine > 0.5
-    if known.noisy or questioned.noisy:
-        lower = max(lower, -1)
-    if known.changed and questioned.changed and look_alike:
+    if known.hard or questioned.hard:
+        lower, upper = max(lower, -1), min(upper, 1)
+    if known.changed and questioned.changed and cosine > 0.5:
         upper = min(upper, 1)
     return lower, upper

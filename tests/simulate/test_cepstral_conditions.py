@@ -12,7 +12,7 @@ FORMANTS = [(700, 1350, 2550, 3500), (300, 2150, 2850, 3550)]
 #: Bandwidths, and the error allowed. The simulator's spectrum is that of the truncated cepstrum,
 #: which is exact for broad formants but blunts sharp ones.
 BROAD_AND_SHARP = [((500, 500, 550, 600), 0.12), ((100, 120, 170, 220), 0.35)]
-PLAIN_LINE = Line(gain_db=0, band_limited=0, highest_low_edge=50, lowest_high_edge=4000)
+PLAIN_LINE = Line(gain_db=0, band_limited=0, low_edge=(50, 50), high_edge=(4000, 4000))
 SILENT = (200, 200)
 
 
@@ -91,7 +91,7 @@ def test_band_edges_act_as_butterworth_filters_do(formants, widths, error, low, 
     # A floor 30 dB down, which is white after pre-emphasis.
     floor = np.random.default_rng(1).normal(0, signal.lfilter(EMPHASIS, 1, heard).std(), len(heard))
     real = measured(heard + signal.lfilter([1], EMPHASIS, floor) * 10**-1.5) - measured(audio)
-    condition = Condition(Line(0, 1, 600, 2700), SILENT)
+    condition = Condition(Line(0, 1, (50, 600), (2700, 4000)), SILENT)
     chosen = {(50, 600): low, (2700, 4000): high, (25, 50): 30}
     assert_agree(simulated(audio, 8000, condition, chosen, monkeypatch), real, error)
 

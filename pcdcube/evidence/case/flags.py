@@ -35,13 +35,13 @@ def _pair_flags(system: LoadedSystem, known: CaseSample, questioned: CaseSample)
             f"These vowels are not in both samples: {listing(vowels[~in_both])}.",
         )
     lower, upper = bounds_of_conditions(system, known, questioned)
+    held = f"is held to at most {10**upper:.0f} times. A system validated on such recordings can give more."
     if np.isfinite(lower):
-        yield "loud_noise", f"Loud noise can make one speaker sound like two. {_narrowed(lower)}"
-    if np.isfinite(upper):
-        alike = (
-            "The samples may share a line or a noise, which can make two speakers sound like one."
-        )
-        yield "shared_conditions", f"{alike} {_narrowed(upper)}"
+        cause = "A sample has loud noise or a poor line, which the validation only simulated."
+        yield "hard_conditions", f"{cause} So support for either proposition {held}"
+    elif np.isfinite(upper):
+        cause = "The samples may share a line, which can make two speakers sound like one."
+        yield "shared_conditions", f"{cause} So support for the same-speaker proposition {held}"
     unmeasured = [
         f"the {kind} of {vowel}"
         for kind in system.kinds
@@ -51,14 +51,6 @@ def _pair_flags(system: LoadedSystem, known: CaseSample, questioned: CaseSample)
     ]
     if unmeasured:
         yield "missing_features", f"These were not measured in both samples: {listing(unmeasured)}."
-
-
-def _narrowed(bound: float) -> str:
-    proposition = "same" if bound > 0 else "different"
-    return (
-        f"Support for the {proposition}-speaker proposition is therefore held to at most "
-        f"{10 ** abs(bound):.0f} times. A system validated on such recordings can give more."
-    )
 
 
 def _sample_flags(system: LoadedSystem, sample: CaseSample) -> Flags:

@@ -4,7 +4,6 @@ import numpy as np
 import xarray as xr
 
 from pcdcube.evidence.case.sample import CaseSample
-from pcdcube.evidence.system.likeness import CLEAR
 from pcdcube.evidence.system.performance import BOUNDS
 from pcdcube.evidence.system.stored import LoadedSystem
 from pcdcube.evidence.system.stress import (
@@ -20,7 +19,7 @@ from pcdcube.simulate.cepstral_conditions import LOUD_NOISE_SNR
 _NOISIER = 5
 #: The cosine past which two samples stray from their sides in one direction.
 _ALIKE_SHIFTS = 0.5
-#: The log10 LR that a case can reach in the direction in which its conditions push it.
+#: The log10 LR that a case can reach in hard or shared conditions.
 _MOST_IN_HARD_CONDITIONS = 1.0
 
 
@@ -62,14 +61,15 @@ def bounds_of_conditions(
 ) -> tuple[float, float]:
     """Return the bounds that hard conditions set, for which simulated trials cannot vouch.
 
-    Real noise makes one speaker look like two more often than simulated noise does. Noise on both
-    sides, or one line, makes two look like one, which the stress tests do not try.
+    Real noise and poor lines mislead more often than simulated ones, in both directions. One line
+    on both sides makes two speakers look like one, which the stress tests do not try.
     """
     changed = [sample for sample in (known, questioned) if not is_as_validated(system, sample)]
-    noisy = [s.standing.loud_noise > CLEAR or s.quality["snr"] < LOUD_NOISE_SNR for s in changed]
-    look_alike = len(changed) == 2 and (all(noisy) or _may_share_a_line(known, questioned))
-    most = _MOST_IN_HARD_CONDITIONS
-    return -most if any(noisy) else -np.inf, most if look_alike else np.inf
+    if any(s.standing.hard > 0 or s.quality["snr"] < LOUD_NOISE_SNR for s in changed):
+        return -_MOST_IN_HARD_CONDITIONS, _MOST_IN_HARD_CONDITIONS
+    if len(changed) == 2 and _may_share_a_line(known, questioned):
+        return -np.inf, _MOST_IN_HARD_CONDITIONS
+    return -np.inf, np.inf
 
 
 def _may_share_a_line(known: CaseSample, questioned: CaseSample) -> bool:

@@ -27,15 +27,15 @@ _SHORTER_THAN_TESTED = 0.5
 
 #: For a measure of quality: its worst value, whether that is its least, and how to word it. Where
 #: the reference recordings were worse still, they set the limit. A dull voice on a telephone can
-#: measure as low as 2400 Hz, so that limit lies well under the edge of a poor line.
+#: measure as low as 2400 Hz, so that limit lies under the edge of a poor line.
 _QUALITY_LIMITS = {
     "snr": (
         LEAST_SNR,
         True,
         "a signal-to-noise ratio of {:.0f} dB",
     ),
-    "band_low": (POOR_LINE.highest_low_edge, False, "no speech below {:.0f} Hz"),
-    "band_high": (2000, True, "no speech above {:.0f} Hz"),
+    "band_low": (max(POOR_LINE.low_edge), False, "no speech below {:.0f} Hz"),
+    "band_high": (2400, True, "no speech above {:.0f} Hz"),
     "clipping": (0.2, False, "{:.0%} of its speech clipped"),
 }
 
@@ -195,6 +195,10 @@ def _require_known_conditions(sample: CaseSample) -> None:
     standing = sample.standing
     if standing.drowned > CLEAR:
         raise PcdcubeError(f"{sample.title} is noisier than the system allows for. {_LIKE_IT}")
+    if standing.too_narrow > CLEAR:
+        raise PcdcubeError(
+            f"{sample.title} has a narrower band than the system allows for. {_LIKE_IT}"
+        )
     if standing.squared_z > (limit := standing.most_squared_z):
         raise PcdcubeError(
             f"{sample.title} is unlike the validated ones in any conditions that the system knows: "

@@ -13,7 +13,7 @@ from pcdcube.evidence.models.protocol import StoredArray
 from pcdcube.evidence.trials.folds import FOLDS, training_sets
 from pcdcube.features.pooling import HALF_RELIABLE, Samples, token_mean
 from pcdcube.features.population import KNOWN, QUESTIONED, Population
-from pcdcube.simulate.cepstral_conditions import DROWNED
+from pcdcube.simulate.cepstral_conditions import DROWNED, TOO_NARROW
 
 #: Formants about 15% higher or lower: the difference between men's and women's.
 _OTHER_TRACT_WARP = 0.07
@@ -28,9 +28,10 @@ _LIMIT_MARGIN = 1.25
 _LEAST_SQUARED_Z_LIMIT = 1.5
 _LEAST_CHANGED_LIMIT = np.log(3)
 
-# The components are those of the default model, then drowned speech, then each side's own.
-_ALLOWED, _DROWNED, _FIRST_SIDE = slice(len(COMPONENTS)), len(COMPONENTS), len(COMPONENTS) + 1
-_IS_LOUD = np.array([own.is_loud for own in COMPONENTS])
+# The components are those of the default model, two that are beyond it, and each side's own.
+_ALLOWED = slice(len(COMPONENTS))
+_DROWNED, _TOO_NARROW, _FIRST_SIDE = range(len(COMPONENTS), len(COMPONENTS) + 3)
+_IS_HARD = np.array([own.is_hard for own in COMPONENTS])
 
 
 #: The natural-log LR at which a `Standing` is taken as settled.
@@ -50,9 +51,11 @@ class Standing(NamedTuple):
     conditions: str
     #: (side, feature): what its vowels have in common beside each side's. A line shows here.
     common_shifts: np.ndarray
-    #: For loud noise against the other simulated conditions, and for drowning noise against all.
-    loud_noise: float
+    #: For loud noise or a poor line, against the other simulated conditions.
+    hard: float
+    #: For drowning noise, and for too narrow a band, against all that a system allows for.
     drowned: float
+    too_narrow: float
     #: For a vocal tract that is shorter, or longer, than the population's.
     shorter_tract: float
     longer_tract: float
@@ -122,7 +125,7 @@ class Likeness(JointModel):
         vowels, _, width = population.known.cells.shape[3:]
         training = training_sets([*([fold] for fold in range(FOLDS)), []])
         axes = np.broadcast_to(np.eye(width), (vowels, 1, width, width))
-        components = [*COMPONENTS, DROWNED]
+        components = [*COMPONENTS, DROWNED, TOO_NARROW]
         *unseen, whole = JointModel.train(population, training, axes, components, with_sides=True)
 
         drawn = population.speakers(population.drawn_speakers(_SPEAKERS_PER_FOLD))
@@ -155,20 +158,21 @@ class Likeness(JointModel):
         fits = _Fits.of(self, copies._replace(means=copies.means - self.tract_shifts))
         usual_tract, shorter, longer = logsumexp(fits.log_densities[:, _ALLOWED], axis=1)
         as_it_is = fits.log_densities[0]
-        loud, quiet = (logsumexp(as_it_is[_ALLOWED][own]) for own in (_IS_LOUD, ~_IS_LOUD))
-        is_modelled = self.projections.any(axis=(1, 2, 3))
+        hard, easy = (logsumexp(as_it_is[_ALLOWED][own]) for own in (_IS_HARD, ~_IS_HARD))
+        is_modelled = np.count_nonzero(self.projections, axis=(1, 2, 3)) > 0
         weights = sample.reliability(HALF_RELIABLE) * is_modelled
         deviations = sample.less_contexts(self.context_effects) - self.centres
         # The mean square of a sample with few vowels is less steady.
-        widening = np.sqrt(np.count_nonzero(is_modelled) / max(np.count_nonzero(weights), 1))
+        widening = np.sqrt(is_modelled.sum() / max(int(np.count_nonzero(weights)), 1))
         return Standing(
             squared_z=fits.best_squared_z[0],
             most_squared_z=1 + (float(self.squared_z_limit) - 1) * widening,
             changed=fits.changed(side)[0],
             conditions=COMPONENT_NAMES[fits.best[0]],
             common_shifts=token_mean(deviations, weights.repeat(len(deviations), axis=0)),
-            loud_noise=loud - quiet,
+            hard=hard - easy,
             drowned=as_it_is[_DROWNED] - usual_tract,
+            too_narrow=as_it_is[_TOO_NARROW] - usual_tract,
             shorter_tract=shorter - usual_tract,
             longer_tract=longer - usual_tract,
         )

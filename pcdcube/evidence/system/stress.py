@@ -130,7 +130,7 @@ def _cut(
     for kind, covariances in within.items():
         cells, tokens = reference.cells(kind, QUESTIONED, samples)
         variances, directions = np.linalg.eigh(covariances)
-        roots = (directions * np.sqrt(variances.clip(0))[:, None])[noisy_vowels]
+        roots = (directions * np.sqrt(variances.clip(0))[:, None] @ directions.mT)[noisy_vowels]
         noise = roots @ rng.normal(size=(*roots.shape[:2], 1))
         cells[noisy] += spread[noisy][:, None] * noise[..., 0]
         cut[kind] = pool(cells, drawn * (tokens > 0), reference.cepstra.contexts)

@@ -223,7 +223,8 @@ def _tested(unbounded: xr.DataArray, speakers: np.ndarray) -> xr.Dataset:
     if not found.figures["n_different"]:
         raise PcdcubeError(
             "No trial of two different speakers could be scored. Most speakers must have the same "
-            "vowels on both sides, and several must be of one sex."
+            "vowels on both sides, and several must be of one sex. mvkd also needs several cells of "
+            "a vowel in each session."
         )
     variables = {
         "log10_lr": unbounded.clip(*(found.figures[name] for name in BOUNDS)),
