@@ -30,7 +30,7 @@ def test_each_kind_of_manifest_gives_the_same_synthetic_cube(tmp_path):
     assert times.lpcc.shape == (2, 2, 2, 1, 5, 2, 14) and (times.n_tokens == 1).all()
     assert times.attrs["synthetic"] and grids.attrs["synthetic"] and lists.attrs["synthetic"]
     xr.testing.assert_equal(times, grids)
-    xr.testing.assert_allclose(*(x.lpcc.drop_vars("build_log") for x in (times, lists)), atol=0.15)
+    xr.testing.assert_allclose(*(x.lpcc.variable for x in (times, lists)), atol=0.15)
 
 
 @pytest.mark.parametrize(("voices", "scale", "f0"), [("low", 1, 120), ("high", 1.16, 215)])

@@ -35,7 +35,8 @@ def _pair_flags(system: LoadedSystem, known: CaseSample, questioned: CaseSample)
             f"These vowels are not in both samples: {listing(vowels[~in_both])}.",
         )
     lower, upper = bounds_of_conditions(system, known, questioned)
-    held = f"is held to at most {10**upper:.0f} times. A system validated on such recordings can give more."
+    remedy = "A system validated on such recordings can give more."
+    held = f"is held to at most {10**upper:.0f} times. {remedy}"
     if np.isfinite(lower):
         cause = "A sample has loud noise or a poor line, which the validation only simulated."
         yield "hard_conditions", f"{cause} So support for either proposition {held}"

@@ -27,13 +27,9 @@ _SHORTER_THAN_TESTED = 0.5
 
 #: For a measure of quality: its worst value, whether that is its least, and how to word it. Where
 #: the reference recordings were worse still, they set the limit. A dull voice on a telephone can
-#: measure as low as 2400 Hz, so that limit lies under the edge of a poor line.
+#: measure as low as 2400 Hz, and is still allowed for.
 _QUALITY_LIMITS = {
-    "snr": (
-        LEAST_SNR,
-        True,
-        "a signal-to-noise ratio of {:.0f} dB",
-    ),
+    "snr": (LEAST_SNR, True, "a signal-to-noise ratio of {:.0f} dB"),
     "band_low": (max(POOR_LINE.low_edge), False, "no speech below {:.0f} Hz"),
     "band_high": (2400, True, "no speech above {:.0f} Hz"),
     "clipping": (0.2, False, "{:.0%} of its speech clipped"),

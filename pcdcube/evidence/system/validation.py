@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.delayed import delayed
+from threadpoolctl import threadpool_limits
 
 from pcdcube.analysis.sides import Sides, select, select_sides, trial_coords
 from pcdcube.bands import Bands
@@ -128,7 +129,7 @@ def validate(
     folds, sexes = assign_folds(speakers).sel(speaker=speakers), sex_codes(speaker_sexes(cube))
     populations = {kind: own.population(folds) for kind, own in cells.items()}
     arguments = delayed(entry, traverse=False), populations, speakers, sexes, chosen.axes, search
-    validation, trained = delayed(_train)(*arguments).compute()
+    validation, trained = delayed(_train_on_one_thread)(*arguments).compute()
     trained["context"] = labels["context"].values[trained["context"].values]
 
     system = _tested(_trials(validation, speakers, labels["repeat"].values), speakers)
@@ -161,6 +162,12 @@ def _require_fusable(vowels: int, count: int, search: int | None) -> None:
             f"{vowels} vowels with {count:,} bands are too many. A system fuses up to {MAX_FUSED} "
             f"in all, which it can choose from {MAX_SEARCHED:,} with --search (search=)."
         )
+
+
+def _train_on_one_thread(*arguments: Any) -> tuple[CrossValidation, xr.Dataset]:
+    """The matrices are small, so more BLAS threads would only wait for each other."""
+    with threadpool_limits(1, "blas"):
+        return _train(*arguments)
 
 
 def _train(
@@ -223,8 +230,8 @@ def _tested(unbounded: xr.DataArray, speakers: np.ndarray) -> xr.Dataset:
     if not found.figures["n_different"]:
         raise PcdcubeError(
             "No trial of two different speakers could be scored. Most speakers must have the same "
-            "vowels on both sides, and several must be of one sex. mvkd also needs several cells of "
-            "a vowel in each session."
+            "vowels on both sides, and several must be of one sex. mvkd also needs several cells "
+            "of a vowel in each session."
         )
     variables = {
         "log10_lr": unbounded.clip(*(found.figures[name] for name in BOUNDS)),

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+_STEPS_PER_UNIT = 100
 #: The log10 LRs at which trials are counted, for bounds and for Tippett curves.
-THRESHOLDS = np.arange(-1000, 1001) / 100
+THRESHOLDS = np.arange(-1000, 1001) / _STEPS_PER_UNIT
 
 _NEUTRAL = len(THRESHOLDS) // 2
 _UPPER_QUANTILE = 0.05
@@ -28,17 +29,18 @@ def elub(
 
         P(LR <= t | same) + t P(LR > t | different) <= min(1, t)
     """
-    # Each class gains one trial that misleads at every threshold.
-    misses = 1 - same_above / (n_same + 1)
-    false_alarms = (different_above + 1) / (n_different + 1)
-    t = 10.0**THRESHOLDS
-    useful = misses + t * false_alarms <= np.minimum(1, t)
 
-    def last_useful(outward: slice) -> np.ndarray:
-        unbroken = np.logical_and.accumulate(useful[..., outward], axis=-1)
+    def last_useful(direction: int, trials: float) -> np.ndarray:
+        # Each class gains one trial that misleads at every threshold, which limits the run.
+        steps = min(_NEUTRAL, math.ceil(_STEPS_PER_UNIT * math.log10(trials + 1)))
+        outward = _NEUTRAL + direction * np.arange(steps + 1)
+        misses = 1 - same_above[..., outward] / (n_same + 1)
+        false_alarms = (different_above[..., outward] + 1) / (n_different + 1)
+        t = 10.0 ** THRESHOLDS[outward]
+        unbroken = np.logical_and.accumulate(misses + t * false_alarms <= np.minimum(1, t), axis=-1)
         return THRESHOLDS[outward][np.maximum(unbroken.sum(axis=-1) - 1, 0)]
 
-    return last_useful(slice(_NEUTRAL, None, -1)), last_useful(slice(_NEUTRAL, None))
+    return last_useful(-1, n_same), last_useful(1, n_different)
 
 
 def bounds_for_speakers(

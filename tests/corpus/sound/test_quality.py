@@ -33,7 +33,7 @@ def test_snr_net_speech_and_pauses_in_a_known_noise(tmp_path, snr):
     assert cube.net_speech == pytest.approx(2, abs=0.05)
     k = np.arange(1, 15)
     np.testing.assert_allclose(cube.pause_lpcc, (-0.5) ** k / k, atol=0.04)
-    assert cube.sel(coef=[1, 2]).pause_lpcc.size == 14
+    assert len(cube.to_dataframe()) == cube.lpcc.size
 
 
 def test_a_simulated_channel_is_measured_for_itself(tmp_path):

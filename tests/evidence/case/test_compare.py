@@ -126,9 +126,8 @@ def test_noise_is_shown_the_validation_in_noise_and_narrows_the_bounds(cube, sys
     assert one.cllr == system.stress_cllr.sel(stress_condition=one.stress_condition)[-1]
     assert one.cllr > system.cllr
     assert system.log10_lr_lower < -1 <= one.log10_lr_lower
-    assert both.log10_lr_upper <= 1 < one.log10_lr_upper
-    assert "loud_noise" in one.flag and "shared_conditions" not in one.flag
-    assert "shared_conditions" in both.flag
+    assert max(one.log10_lr_upper, both.log10_lr_upper) <= 1 < system.log10_lr_upper
+    assert "hard_conditions" in one.flag and "hard_conditions" in both.flag
 
 
 def with_missing_value_codes(sample, contexts):

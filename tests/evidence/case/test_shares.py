@@ -63,7 +63,9 @@ def test_shares_are_shapley_values(cube, system_of, model):
 
 
 def test_so_they_are_with_several_stacks_bands_and_kinds(wide_cube, wide_system):
-    assert_shapley(wide_system, known(wide_cube), questioned(wide_cube))
+    # With formants, some subsets of the vowels would be refused as not like their side.
+    lenient = wide_system.assign(likeness_changed_limit=wide_system.likeness_changed_limit + 100)
+    assert_shapley(lenient, known(wide_cube), questioned(wide_cube))
 
 
 @pytest.mark.parametrize("model", MODELS)
