@@ -8,6 +8,7 @@ a = mean / variance and p = 1 / variance - 1 on one side, and b and q on the oth
     E(a, p) = (a^2 / (1 + p) - log(1 + p)) / 2
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -117,9 +118,8 @@ class JointModel(Model):
     ) -> Iterator[Self]:
         """`with_sides` adds the components of `each_channel` after the others."""
         population = population.speakers(population.drawn_speakers(_SPEAKERS_PER_FOLD))
-        vowels, _, width = population.known.cells.shape[3:]
-        members = _deal_into_stacks(vowels, width)
-        places = np.argsort(members.ravel())[:vowels]
+        members = _deal_into_stacks(population)
+        places = np.argsort(members.ravel())[: len(axes)]
         data = [SpeakerData.of(_with_vowels(population, own), training.shape[1]) for own in members]
         simulator = population.simulator
         copies = [
@@ -213,11 +213,18 @@ class JointModel(Model):
         return stacked.reshape(len(self.means), bands, samples, self._slots * axes)
 
 
-def _deal_into_stacks(vowels: int, width: int) -> np.ndarray:
-    """Return the vowel in each (stack, slot). Numbers past the last vowel mark empty slots."""
+def _deal_into_stacks(population: Population) -> np.ndarray:
+    """Return the vowel in each (stack, slot). Numbers past the last vowel mark empty slots.
+
+    The commonest vowels go together, since a stack needs several to tell a line from a voice.
+    """
+    vowels, _, width = population.known.cells.shape[3:]
     most = np.clip(_MOST_FEATURES_PER_STACK // width, 2, _MOST_VOWELS_PER_STACK)
-    stacks = -(-vowels // most)
-    return np.arange(stacks * -(-vowels // stacks)).reshape(-1, stacks).T
+    stacks = math.ceil(vowels / most)
+    samples = sum(side.tokens.any(axis=-1).sum(axis=(0, 1, 2)) for side in population.sides)
+    members = np.arange(stacks * math.ceil(vowels / stacks))
+    members[:vowels] = np.argsort(-np.asarray(samples), kind="stable")
+    return np.sort(members.reshape(stacks, -1), axis=1)
 
 
 def _with_vowels(population: Population, vowels: np.ndarray) -> Population:
