@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from pcdcube.errors import PcdcubeError
 
 # A table may not fit in memory, and its lines of plain ASCII say nothing of its encoding.
 _SAMPLE_LINES = 2000
+
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
+# A vowel or diphthong in Windows-1252, such as æ or øy. 9c is œ.
+_WESTERN_VOWEL = re.compile(rb"[A-Za-z]?[\x9c\xc0-\xff]|[\x9c\xc0-\xff][A-Za-z]")
 
 # The library gives the web's names. Python's codecs of these names would keep a byte-order mark,
 # or lack letters that Windows writes.
@@ -30,6 +35,12 @@ def encoding_of(path: Path) -> str:
         raise PcdcubeError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     with path.open("rb") as file:
         sample = b"".join(islice((line for line in file if not line.isascii()), _SAMPLE_LINES))
+    # The detector knows words, and vowel labels stand alone.
+    words = [word for word in _WORD.findall(sample) if not word.isascii()]
+    if words and all(_WESTERN_VOWEL.fullmatch(word) for word in words):
+        return "cp1252"
+    if all(len(word) == 2 and min(word) >= 0x80 for word in words):
+        sample = b"".join(words)  # two-byte labels such as あ, run together as a word
     name, _ = detect_encoding(sample)
     return _CODECS.get(name, name)
 

@@ -27,7 +27,7 @@ SAVED = {
     "R's row names": ('"",' + CLEAN.strip().replace("\n", '\n"1",')).encode(),
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "Windows-1252": f"Søren, Bjørn and João\n{CLEAN}".encode("cp1252"),
+    "Windows-1252": CLEAN.encode("cp1252"),
     "decomposed": CLEAN.replace("ã", "a\u0303").encode(),
 }
 

@@ -45,6 +45,24 @@ def test_western_letters_among_cepstra(tmp_path, speakers, vowels):
     assert read_back(tmp_path, text, "cp1252") == text
 
 
+@pytest.mark.parametrize(
+    ("encoding", "vowels"),
+    [
+        ("cp1252", "aeiøu"),
+        ("cp1252", "æeiou"),
+        ("cp1252", "ãêiõœ"),
+        ("cp1252", ["ø", "øy", "æi", "œy", "aø"]),
+        ("cp932", "あいうえお"),
+        ("cp932", "アイウエオ"),
+        ("utf-8", "æeɪøu"),
+        ("utf-16", "æeɪøu"),
+    ],
+)
+def test_a_table_whose_only_letters_outside_ascii_are_vowel_labels(tmp_path, encoding, vowels):
+    text = lpcc_table(["s1", "s2"], 40, vowels)
+    assert read_back(tmp_path, text, encoding) == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1252"])
 def test_a_table_whose_only_name_comes_after_a_megabyte(tmp_path, encoding):
     text = lpcc_table([*range(250), "Søren" if encoding == "cp1252" else "Růžička"], 40)
