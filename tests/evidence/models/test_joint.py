@@ -135,14 +135,15 @@ def test_the_sides_are_alike_and_need_a_vowel_in_common(speakers, model):
     assert np.isnan(scores(model, without(known, [0]), without(questioned, [1, 2]))).all()
 
 
-@pytest.mark.parametrize(("vowels", "stacks"), [(1, 1), (7, 2), (13, 3)])
-def test_many_vowels_are_dealt_into_stacks_whose_scores_add_up(vowels, stacks):
+@pytest.mark.parametrize("sizes", [[1], [4, 3], [5, 5, 3]])
+def test_many_vowels_are_dealt_into_stacks_whose_scores_add_up(sizes):
+    vowels, first_vowels = sum(sizes), np.cumsum([0, *sizes[:-1]]).tolist()
     speakers = GaussianSpeakers(vowels, width=2, shared=0)
     model, tested = trained(speakers.draw(4000)), speakers.draw(8).compared()
     found, rows = scores(model, *tested), model.scored_under(vowels)
-    assert np.flatnonzero(~np.isnan(found).all(axis=(1, 2))).tolist() == [*range(stacks)]
-    assert set(rows) == {*range(stacks)}
-    for row in range(stacks):
+    assert np.flatnonzero(~np.isnan(found).all(axis=(1, 2))).tolist() == first_vowels
+    np.testing.assert_array_equal(rows, np.repeat(first_vowels, sizes))
+    for row in first_vowels:
         others = np.flatnonzero(rows != row)
         expected = speakers.true_log_lr(*(without(side, others) for side in tested))
         assert abs(found[row] - expected).mean() < 0.02 + 0.15 * abs(expected).mean()

@@ -292,7 +292,7 @@ def test_seven_vowels_are_two_stacks_which_a_stored_system_scores_alike():
     cube = xr.concat([first, second], "vowel").sortby("vowel")
     system = pc.validate(cube, *SIDES)
     weights = system.fusion_weight.values.ravel()
-    np.testing.assert_array_equal(weights, np.resize(weights[:2], 7))
+    np.testing.assert_array_equal(weights, np.repeat(weights[[0, 4]], [4, 3]))
     assert (weights > 0).all() and system.cllr < 0.6
 
     def log10_lr(scorer):
