@@ -28,8 +28,8 @@ class Samples(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def reliability(self, half_reliable: Any) -> np.ndarray:
-        """Return n / (n + `half_reliable`) for each vowel's n tokens: from 0 towards 1."""
-        return self.tokens / (self.tokens + half_reliable)
+        """Return the `reliability` of each vowel's tokens."""
+        return reliability(self.tokens, half_reliable)
 
     def take(self, index: Any) -> "Samples":
         return Samples(self.means[index], self.contexts[index], self.tokens[index])
@@ -65,6 +65,6 @@ def take_samples(samples: SamplesByKind, index: Any) -> SamplesByKind:
     return {kind: own.take(index) for kind, own in samples.items()}
 
 
-def usable_tokens(samples: SamplesByKind) -> np.ndarray:
-    """Count the tokens (..., vowel) as the kind does that could use the most."""
-    return np.max([own.tokens for own in samples.values()], axis=0)
+def reliability(tokens: np.ndarray, half_reliable: Any) -> np.ndarray:
+    """Return n / (n + `half_reliable`) for counts of n tokens: from 0 towards 1."""
+    return tokens / (tokens + half_reliable)

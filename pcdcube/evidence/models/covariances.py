@@ -17,10 +17,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcdcube.evidence.models.blocks import block_diagonal
 from pcdcube.evidence.models.contexts import cell_scatter, regress_on_contexts
 from pcdcube.evidence.models.shrinkage import TOKEN_PRIOR, nearest_semidefinite, shrunk
 from pcdcube.features.pooling import HALF_RELIABLE, Samples
-from pcdcube.features.population import KNOWN, QUESTIONED, Population
+from pcdcube.features.population import KNOWN, Population
+
+#: Of arrays over (set, side, vowel, ...).
+SIDE_AXIS = 1
 
 # Each prior counts as this much data, so it fades as the population grows.
 _SPHERICAL_PRIOR = 40.0  # speakers' vowels, for features that vary alike and independently
@@ -87,7 +91,7 @@ def estimate(folds: Sums, training: np.ndarray, width: int) -> Covariances:
     within = _within(scatter, freedom, paired, inverse_tokens)
     # B = cov(pairs) - diag(W_k, W_q) E[1/n]. What the pairs hold of W is best told unshrunk.
     observed = (scatter + width * within) / (freedom[..., None, None] + width)
-    noise = block_diagonal(observed * inverse_tokens[..., None, None])
+    noise = block_diagonal(observed * inverse_tokens[..., None, None], SIDE_AXIS)
     between = _between(paired - noise, sums.speakers, within)
     # A vowel that no training speaker has on both sides gets no model.
     compared_weight = sums.pairs[:, :1, :, KNOWN, -1, KNOWN, -1]
@@ -100,13 +104,6 @@ def fitted_in_batches(population: Population, training: np.ndarray) -> Iterator[
     sums = fold_sums(population, training.shape[1])
     for sets in np.split(training, range(_SETS_AT_ONCE, len(training), _SETS_AT_ONCE)):
         yield estimate(sums, sets, population.known.cells.shape[-1])
-
-
-def block_diagonal(sides: np.ndarray) -> np.ndarray:
-    """Put the two sides' matrices (set, side, vowel, n, n) on the diagonal of one."""
-    known, questioned = sides[:, KNOWN], sides[:, QUESTIONED]
-    zeros = np.zeros_like(known)
-    return np.block([[known, zeros], [zeros, questioned]])
 
 
 def _sums(fold: Population) -> Sums:
@@ -171,7 +168,8 @@ def _pair_moments(
     identity = np.broadcast_to(np.eye(width), (sets, 2, vowels, width, width))
     rest = np.zeros((sets, 2, vowels, 2, width))
     # The linear map from a pair's two rows to its two x - c' effects.
-    compensate = block_diagonal(np.concatenate([identity, -effects, rest], axis=3))[:, None]
+    compensate = block_diagonal(np.concatenate([identity, -effects, rest], axis=3), SIDE_AXIS)
+    compensate = compensate[:, None]
     row = width + contexts + 2
     pairs = pairs.reshape(sets, 2, vowels, 2 * row, 2 * row)
     weights = pairs[..., -1, -1]
@@ -213,4 +211,5 @@ def _between(observed: np.ndarray, speakers: np.ndarray, within: np.ndarray) -> 
     """Return B: shrunk, made a covariance, and with a prior's worth of session variation added."""
     between = shrunk(observed, speakers, _SHARED_PRIOR, _SPHERICAL_PRIOR, sides=2)
     prior_share = _SESSION_PRIOR / (_SESSION_PRIOR + speakers.sum(axis=1))
-    return nearest_semidefinite(between) + prior_share[:, None, None, None] * block_diagonal(within)
+    session = prior_share[:, None, None, None] * block_diagonal(within, SIDE_AXIS)
+    return nearest_semidefinite(between) + session

@@ -11,9 +11,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from pcdcube.evidence.models.blocks import block_diagonal
 from pcdcube.evidence.models.covariances import (
+    SIDE_AXIS,
     Covariances,
-    block_diagonal,
     estimate,
     fitted_in_batches,
     fold_sums,
@@ -131,7 +132,7 @@ def canonical_axes(fitted: Covariances, axes: np.ndarray) -> CanonicalAxes:
     width = axes.shape[-1]
     axes = np.pad(axes, [(0, 0), (0, 0), (0, -axes.shape[2] % GROUP), (0, 0)])
     # S = B + diag(W_k, W_q) E[1/n]
-    noise = block_diagonal(fitted.within * fitted.inverse_tokens[..., None, None])
+    noise = block_diagonal(fitted.within * fitted.inverse_tokens[..., None, None], SIDE_AXIS)
     total = (fitted.between + noise)[:, :, None]
     # CCA: the SVD of S_kk^(-1/2) S_kq S_qq^(-1/2), in the span of each band's axes.
     known = whitening(total[..., :width, :width], axes)

@@ -17,7 +17,14 @@ from pcdcube.evidence.system.performance import BOUNDS, CURVES, VALIDATION_FIGUR
 from pcdcube.evidence.system.reference import Reference
 from pcdcube.evidence.trials.folds import FOLDS
 from pcdcube.features.kinds import CEPSTRA
-from pcdcube.features.pooling import HALF_RELIABLE, Samples, SamplesByKind, pool, take_samples
+from pcdcube.features.pooling import (
+    HALF_RELIABLE,
+    Samples,
+    SamplesByKind,
+    pool,
+    reliability,
+    take_samples,
+)
 from pcdcube.features.population import KNOWN, QUESTIONED, Population
 from pcdcube.schema.dimensions import label_array
 from pcdcube.simulate.cepstral_conditions import CONDITIONS
@@ -91,8 +98,7 @@ def comparable_speech(
 
     Ten tokens of one vowel say less than two each of five, and this counts them so.
     """
-    first, second = (tokens / (tokens + half_reliable) for tokens in (known, questioned))
-    return (first * second).sum(axis=-1)
+    return (reliability(known, half_reliable) * reliability(questioned, half_reliable)).sum(axis=-1)
 
 
 def _mean_speech(known: np.ndarray, questioned: np.ndarray) -> float:

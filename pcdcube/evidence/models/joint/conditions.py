@@ -15,12 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdcube.evidence.models.joint.speakers import (
-    SpeakerData,
-    SpeakerFit,
-    block_diagonal,
-    diagonal_blocks,
-)
+from pcdcube.evidence.models.blocks import block_diagonal, diagonal_blocks
+from pcdcube.evidence.models.joint.speakers import SpeakerData, SpeakerFit
 from pcdcube.features.pooling import token_mean
 from pcdcube.simulate.cepstral_conditions import CONDITIONS, CepstralSimulator, Condition
 

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from pcdcube.evidence.models.blocks import block_diagonal
 from pcdcube.evidence.models.joint.conditions import (
     COMPONENTS,
     ConditionData,
@@ -22,7 +23,7 @@ from pcdcube.evidence.models.joint.conditions import (
     each_channel,
     either_channel,
 )
-from pcdcube.evidence.models.joint.speakers import SpeakerData, SpeakerFit, block_diagonal
+from pcdcube.evidence.models.joint.speakers import SpeakerData, SpeakerFit
 from pcdcube.evidence.models.protocol import Model, StoredArray
 from pcdcube.features.blcc import whitening
 from pcdcube.features.pooling import Samples
@@ -243,7 +244,7 @@ def _with_vowels(population: Population, vowels: np.ndarray) -> Population:
 def _in_bands(fit: SpeakerFit, mixture: Gaussians, axes: np.ndarray) -> _Stack:
     """View a fit through each band's `axes` (vowel, band, axis, feature), and find its factors."""
     projections = whitening(fit.within[:, None], axes) * fit.modelled[:, None, None, None]
-    p = block_diagonal(projections.swapaxes(0, 1))[:, None]
+    p = block_diagonal(projections, axis=0)[:, None]
     covariances = p @ mixture.covariances @ p.mT
     # The factors are the speaker's z within the band, whitened.
     variances, directions = np.linalg.eigh(p @ fit.between @ p.mT)

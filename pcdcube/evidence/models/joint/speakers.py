@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
+from pcdcube.evidence.models.blocks import block_diagonal, diagonal_blocks
 from pcdcube.evidence.models.contexts import ContextFit, cell_scatter, regress_on_contexts
 from pcdcube.evidence.models.shrinkage import nearest_semidefinite, shrunk
 from pcdcube.features.pooling import HALF_RELIABLE, Samples
@@ -137,22 +138,6 @@ class SpeakerData:
             shapes.append(np.outer(direction, direction))
         amounts, _ = nnls(np.reshape(shapes, (len(shapes), -1)).T, between.ravel())
         return np.tensordot(amounts, shapes, 1)
-
-
-def block_diagonal(blocks: np.ndarray) -> np.ndarray:
-    """Stack matrices (..., vowel, m, n) along the diagonal of one."""
-    *outer, vowels, height, width = blocks.shape
-    stacked = np.zeros((*outer, vowels, height, vowels, width))
-    for vowel in range(vowels):
-        stacked[..., vowel, :, vowel, :] = blocks[..., vowel, :, :]
-    return stacked.reshape(*outer, vowels * height, vowels * width)
-
-
-def diagonal_blocks(stacked: np.ndarray, vowels: int) -> np.ndarray:
-    """Undo `block_diagonal` for square matrices."""
-    *outer, size, _ = stacked.shape
-    blocks = stacked.reshape(*outer, vowels, size // vowels, vowels, size // vowels)
-    return np.einsum("...vfvg->...vfg", blocks)
 
 
 def _moments(
